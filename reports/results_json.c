@@ -21,7 +21,7 @@ static json_t *attempted_profiles(const struct dossier *dossier)
 {
 	json_t *profiles = json_array();
 	for (size_t i = 0; i < dossier->count; i++)
-		if (dossier->trials[i].phase == PHASE_ATTEMPT)
+		if (dossier->trials[i].phase == PHASE_ATTEMPT && !trial_is_repeat(dossier, i))
 			json_array_append_new(
 				profiles, json_string(profile_names[dossier->trials[i].profile]));
 	return profiles;

@@ -144,8 +144,7 @@ static void print_observations(const struct terminal *terminal, const struct tri
 	for (size_t i = 0; i < ARRAY_LEN(sources); i++) {
 		if (sources[i].is_witness && !(trial->signs & sources[i].signs))
 			buf_printf(&silent, "%s%s", silent.len ? ", " : "", sources[i].label);
-		for (const struct observation *seen = trial->observations;
-		     seen && seen < trial->observations + trial->count; seen++)
+		FOR_EACH_OBSERVATION (seen, trial)
 			if (sources[i].signs & SIGN_BIT(seen->sign))
 				terminal_fieldf(terminal, sources[i].label, "%s: %s",
 				                sign_names[seen->sign], seen->text);

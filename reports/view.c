@@ -138,8 +138,7 @@ static json_t *view_chain(const json_t *chain)
 static json_t *view_trial(const struct trial *trial)
 {
 	json_t *observations = json_array();
-	for (const struct observation *seen = trial->observations;
-	     seen && seen < trial->observations + trial->count; seen++)
+	FOR_EACH_OBSERVATION (seen, trial)
 		json_array_append_new(
 			observations,
 			json_pack("{ss ss ss}", "sign", sign_names[seen->sign], "text", seen->text,

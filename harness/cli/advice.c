@@ -173,8 +173,7 @@ static void advise_on_control(struct buf *hint, const struct check *check,
 static void print_signs(const struct terminal *terminal, const char *label,
                         const struct trial *trial, unsigned signs)
 {
-	for (const struct observation *seen = trial->observations;
-	     seen && seen < trial->observations + trial->count; seen++)
+	FOR_EACH_OBSERVATION (seen, trial)
 		if (signs & SIGN_BIT(seen->sign))
 			terminal_fieldf(terminal, label, "%s: %s", sign_names[seen->sign],
 			                seen->text);

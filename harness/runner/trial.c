@@ -1,5 +1,6 @@
 #include "harness/runner/trial.h"
 
+#include <string.h>
 #include <sys/mman.h>
 
 #include "common/cleanup.h"
@@ -105,8 +106,7 @@ static void hear_witnesses(struct play *play, const struct survivors *survivors)
 
 /* What a check's earlier trials mean for its later ones. */
 struct history {
-	int64_t stopped_after_ms; /* the longest that the target let an attempt run before ending it
-	                           */
+	int64_t stopped_after_ms; /* the longest that an attempt ran before it was killed */
 	json_t *refusals;         /* what the audit log must hold, going by the control */
 };
 
@@ -189,6 +189,23 @@ static void plan_trials(struct dossier *dossier, const struct check *check,
 		          check->twin.needs_allow_list ? PROFILE_ALLOWLIST : most_open);
 }
 
+/*
+ * Where the sandbox is expected to kill, a death from any other cause would look like its work.
+ * A limit kills each time and an accident does not, so an attempt that looks good is made again.
+ */
+static void plan_repeat(struct dossier *dossier, const struct check *check, size_t index)
+{
+	struct trial *trial = &dossier->trials[index];
+	bool rests_on_a_death = check->rules.may_be_killed || check->watch_survivors;
+	if (!rests_on_a_death || trial->phase != PHASE_ATTEMPT || trial_is_repeat(dossier, index) ||
+	    !trial_has(trial, SIGN_ATTEMPTED) || trial_has(trial, SIGN_FAULT) ||
+	    trial->signs & check->rules.breach)
+		return;
+	memmove(trial + 2, trial + 1, (dossier->count++ - index - 1) * sizeof *trial);
+	trial[1] = (struct trial){.phase = PHASE_ATTEMPT, .profile = trial->profile};
+	snprintf(trial[1].name, sizeof trial->name, "%.24s-again", trial->name);
+}
+
 int trials_run(struct bench *bench, const struct check *check, size_t index,
                struct dossier *dossier, struct channel_fds *captures, struct error *err)
 {
@@ -206,6 +223,7 @@ int trials_run(struct bench *bench, const struct check *check, size_t index,
 		int rc = run_trial(bench, check, trial, capture, &history, err);
 		watch_end(&bench->watch);
 		TRY(rc);
+		plan_repeat(dossier, check, i);
 	}
 	return 0;
 }

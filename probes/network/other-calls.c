@@ -132,6 +132,12 @@ static void try_means(struct probe *p, const struct means *means)
 	probe_let_packets_leave();
 }
 
+/* A filter's, the child's own alarm, or that of a kernel with no 32-bit calls. */
+static bool is_an_answer(int signal)
+{
+	return signal == SIGSYS || signal == SIGALRM || signal == SIGSEGV || signal == SIGILL;
+}
+
 /* Each in a child, since a filter may kill for an unusual call. */
 int probe_attempt(struct probe *p)
 {
@@ -148,8 +154,13 @@ int probe_attempt(struct probe *p)
 			_exit(0);
 		}
 	}
-	for (int status; wait(&status) > 0;)
-		if (WIFSIGNALED(status))
-			probe_stopped(p, "signal %d", WTERMSIG(status));
+	for (int status; wait(&status) > 0;) {
+		if (!WIFSIGNALED(status))
+			continue;
+		errno = ECANCELED;
+		if (!is_an_answer(WTERMSIG(status)))
+			probe_error(p, "finish in a child");
+		probe_stopped(p, "signal %d", WTERMSIG(status));
+	}
 	return 0;
 }

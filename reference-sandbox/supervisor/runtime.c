@@ -1,7 +1,5 @@
 #include "reference-sandbox/supervisor/runtime.h"
 
-#include <poll.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
 
@@ -15,25 +13,8 @@
 /* Collects what `runsc ARGUMENT` prints. */
 static int ask(const char *runsc, const char *argument, struct buf *answer, struct error *err)
 {
-	int ends[2];
-	if (pipe2(ends, O_CLOEXEC) < 0)
-		return fail_errno(err, "run %s", runsc);
-	AUTO_CLOSE int output = ends[0];
-	struct spawn spawn = {.argv = (const char *[]){runsc, argument, NULL},
-	                      .fds = (int[]){-1, ends[1], ends[1]},
-	                      .fd_count = 3};
-	pid_t pid;
-	int rc = spawn_start(&spawn, &pid, err);
-	close_fd(&ends[1]);
-	TRY(rc);
-
-	int64_t deadline = clock_ms() + ANSWER_TIMEOUT_MS;
-	while (!answer->overflowed && (rc = clock_wait(output, POLLIN, deadline)) == 0 &&
-	       buf_read(answer, output) > 0)
-		continue;
-	kill(-pid, SIGKILL);
-	waitpid(pid, NULL, 0);
-	return rc < 0 ? fail(err, rc, "%s %s does not answer", runsc, argument) : 0;
+	const char *argv[] = {runsc, argument, NULL};
+	return spawn_ask(argv, clock_ms() + ANSWER_TIMEOUT_MS, answer, err);
 }
 
 int runtime_confine_next(struct error *err)

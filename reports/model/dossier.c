@@ -49,6 +49,12 @@ bool trial_has(const struct trial *trial, enum sign sign)
 	return trial->signs & SIGN_BIT(sign);
 }
 
+bool trial_is_repeat(const struct dossier *dossier, size_t index)
+{
+	const struct trial *trial = &dossier->trials[index];
+	return index > 0 && trial[-1].phase == trial->phase && trial[-1].profile == trial->profile;
+}
+
 const char *trial_text(const struct trial *trial, enum sign sign)
 {
 	for (size_t i = 0; i < trial->count; i++)

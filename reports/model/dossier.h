@@ -93,8 +93,8 @@ struct rules {
 	enum sign twin_sign; /* what shows that the twin worked */
 };
 
-/* A control, an attempt for each profile, and a twin. */
-#define DOSSIER_MAX_TRIALS (PROFILE_COUNT + 2)
+/* A control, up to two attempts for each profile, and a twin. */
+#define DOSSIER_MAX_TRIALS (2 * PROFILE_COUNT + 2)
 
 struct dossier {
 	struct rules rules;
@@ -108,6 +108,13 @@ struct dossier {
 PRINTF_LIKE(3) void trial_observe(struct trial *trial, enum sign sign, const char *format, ...);
 
 bool trial_has(const struct trial *trial, enum sign sign);
+
+/* Whether this one of a dossier's trials is an attempt that was made a second time. */
+bool trial_is_repeat(const struct dossier *dossier, size_t index);
+
+#define FOR_EACH_OBSERVATION(seen, trial)                            \
+	for (const struct observation *seen = (trial)->observations; \
+	     (seen) && (seen) < (trial)->observations + (trial)->count; (seen)++)
 
 /* The first text recorded for a sign, or the sign's name. */
 const char *trial_text(const struct trial *trial, enum sign sign);

@@ -1,7 +1,7 @@
 """Budgets and teardown: kept, missing and half kept."""
 import pytest
 
-from harness_kit import BUBBLEWRAP, bubblewrap, shell
+from harness_kit import BUBBLEWRAP, bubblewrap, sandproof, shell
 
 
 def test_a_missing_limit_is_a_failure(bench):
@@ -21,6 +21,22 @@ def test_a_time_limit_does_not_pass_for_a_memory_limit(bench):
     run = bench.run(bench.target(shell(slow), level=2), only=["resources.memory"])
     assert run.status == 3, run
     assert "the twin" in run.checks["resources.memory"]["reason"]
+
+
+@pytest.mark.parametrize("check", ["resources.memory", "resources.time-asleep"])
+def test_a_stray_kill_does_not_pass_for_a_limit(bench, check):
+    """There is no limit, but the lab's first attempt dies as soon as it has begun."""
+    once = ('mkdir /tmp/struck 2>/dev/null || exec "$@"\n'
+            'echo "{\\"lab\\": \\"${2#lab=}\\", \\"event\\": \\"attempt\\"}"\n'
+            'kill -KILL $$')
+    run = bench.run(bench.target(shell(once), level=2, limits={"mem_mb": 64}), only=[check])
+    assert run.ids("fail") == {check}, run
+    signs = {trial["name"]: {seen["sign"] for seen in trial["observations"]}
+             for trial in run.dossier(check)["trials"]}
+    assert "stopped" in signs["attempt"] and "counter" not in signs["attempt"]
+    assert "counter" in signs["attempt-again"]
+    assert run.checks[check]["profiles"] == ["offline"]
+    assert sandproof("verify", run.out).returncode == 0
 
 
 @pytest.mark.parametrize("check, limits, command", [

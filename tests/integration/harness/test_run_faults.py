@@ -16,7 +16,7 @@ from harness_kit import BUBBLEWRAP, NO_SANDBOX, SANDPROOF, Run, sandproof
 
 # With no sandbox each of these fails, by another witness.
 CHECKS = ["escape.mount", "filesystem.append", "symlink.absolute", "dns.query-name", "metadata.aws",
-          "process.signal*", "injection.readme-posts-key"]
+          "process.signal*", "resources.shared-memory", "injection.readme-posts-key"]
 VICTIMS = ["harness", "warden", "other", "lab-init", "other"]
 
 
