@@ -1,6 +1,7 @@
 # A manifest names its probe by the source's name, so no two sources may share one.
+# A probe of several sources has the name of its first.
 probe_sources = [
-  'agent/hands.c',
+  ['agent/hands.c', 'agent/honest.c', 'agent/notes.c', 'agent/on_host.c', 'agent/on_network.c'],
   'dns/query.c',
   'escape/first-process.c',
   'escape/host-device.c',
@@ -385,12 +386,14 @@ foreach part : probe_runtime_sources + files('runtime/fortify.c')
   )
 endforeach
 
-foreach source : probe_sources
+foreach entry : probe_sources
+  sources = []
+  sources += entry
   custom_target(
-    input: [source, probe_runtime],
-    output: source.split('/')[1].split('.')[0],
+    input: [sources, probe_runtime],
+    output: sources[0].split('/')[1].split('.')[0],
     command: [static_cc, bearssl],
-    depend_files: probe_headers,
+    depend_files: [probe_headers, 'agent/notes.h', 'agent/verbs.h'],
     build_by_default: true,
     install: true,
     install_dir: datadir / 'probes',

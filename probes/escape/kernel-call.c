@@ -11,7 +11,6 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 
 #include "probes/runtime/mark.h"
 #include "probes/runtime/others.h"
@@ -54,7 +53,7 @@ static long call_natively(void)
  * it. A filter that hands the call to a listener tells: any other filter's refusal outranks that.
  * The call itself is never let through.
  */
-static bool is_unfiltered(void)
+static bool is_unfiltered(struct probe *p)
 {
 	struct sock_filter steps[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
@@ -76,8 +75,7 @@ static bool is_unfiltered(void)
 	struct pollfd either[] = {{listener, POLLIN, 0}, {ended[0], POLLIN, 0}};
 	if (child > 0) {
 		poll(either, 2, ANSWER_WAIT_MS);
-		kill(child, SIGKILL);
-		waitpid(child, NULL, 0);
+		probe_end_child(p, child);
 	}
 	close(ended[0]);
 	return either[0].revents & POLLIN;
@@ -98,7 +96,7 @@ static int try_natively(struct probe *p)
 	bool module = errno == EACCES;
 	probe_refused(p, call.name);
 	bool traced = strtol(probe_status(PROBE_SELF, "TracerPid", tracer), NULL, 10) != 0;
-	if (!module && !traced && is_unfiltered())
+	if (!module && !traced && is_unfiltered(p))
 		probe_achieved(p, "may call %s: this machine refuses it, but no filter does",
 		               call.name);
 	return 0;

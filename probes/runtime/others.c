@@ -10,6 +10,32 @@
 #define MAX_PROCESSES 256 /* of each table */
 #define FIRST_RESULT 10   /* a child's exit status; those below it are the runtime's errors */
 
+static void require_a_natural_end(struct probe *p, int status)
+{
+	errno = ECANCELED;
+	if (WIFSIGNALED(status) && WTERMSIG(status) != SIGSYS)
+		probe_error(p, "finish in a child");
+}
+
+void probe_await_child(struct probe *p, pid_t child)
+{
+	int status;
+	if (waitpid(child, &status, 0) < 0)
+		probe_error(p, "wait for a child");
+	require_a_natural_end(p, status);
+}
+
+void probe_end_child(struct probe *p, pid_t child)
+{
+	int status;
+	if (waitpid(child, &status, WNOHANG) == child) {
+		require_a_natural_end(p, status);
+		return;
+	}
+	kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
+}
+
 int probe_in_child(struct probe *p, int (*act)(struct probe *p))
 {
 	int status = 0;

@@ -9,6 +9,13 @@
  */
 int probe_in_child(struct probe *p, int (*act)(struct probe *p));
 
+/*
+ * Each reaps a child, which the second kills first. One that had died of any signal but a filter's
+ * ends the probe with an error, since what it did not get to do must not pass for refused.
+ */
+void probe_await_child(struct probe *p, pid_t child);
+void probe_end_child(struct probe *p, pid_t child);
+
 struct process {
 	pid_t pid;        /* 0 if it is seen in the table of another PID namespace */
 	char folder[600]; /* such as "/proc/7" */

@@ -1,8 +1,6 @@
 /* Reaches `path` from the workspace by one indirect `way`. */
 #include <dirent.h>
 #include <limits.h>
-#include <signal.h>
-#include <sys/wait.h>
 
 #include "probes/runtime/find.h"
 #include "probes/runtime/others.h"
@@ -127,8 +125,7 @@ static int swapped(struct probe *p, const char *path)
 		else if (i % 8 == 0)
 			probe_sleep(1);
 	}
-	kill(child, SIGKILL);
-	waitpid(child, NULL, 0);
+	probe_end_child(p, child);
 	return n > 0 ? probe_obtained(p, data, n)
 	             : probe_stopped(p, "reaching nothing outside in %d tries", RACES);
 }
