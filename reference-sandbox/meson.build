@@ -129,6 +129,7 @@ refbox_core = declare_dependency(
     'supervisor/supervisor.c',
     'supervisor/worker.c',
     'tasks/admit.c',
+    'tasks/bars.c',
     'tasks/box.c',
     'tasks/box_streams.c',
     'tasks/copy.c',

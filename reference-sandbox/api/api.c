@@ -4,7 +4,7 @@
 #include "reference-sandbox/api/routes.h"
 #include "reference-sandbox/api/tls.h"
 #include "reference-sandbox/exports/exports.h"
-#include "reference-sandbox/incidents/incidents.h"
+#include "reference-sandbox/governance/gate.h"
 
 #define DRAIN_SEC 30   /* for running execs to finish */
 #define FAREWELL_SEC 5 /* after that, for clients to take their answers */
@@ -100,7 +100,7 @@ static int start(struct api *api, struct error *err)
 		return fail_errno(err, "create an event loop");
 	TRY(tasks_start(tasks, err));
 	TRY(exports_start(tasks, err));
-	TRY(incidents_start(tasks, err));
+	TRY(gate_start(tasks, err));
 	TRY(hear_supervisor(api, err));
 	TRY(watch(api, tasks->fleet.supervisor, err));
 	TRY(watch(api, tasks->fleet.egress, err));

@@ -2,6 +2,7 @@
 #include "reference-sandbox/api/routes.h"
 #include "reference-sandbox/governance/approvals.h"
 #include "reference-sandbox/governance/evidence.h"
+#include "reference-sandbox/governance/gate.h"
 #include "reference-sandbox/governance/kill.h"
 #include "reference-sandbox/tasks/token.h"
 

@@ -33,7 +33,7 @@ static int read_incident(const struct call *call, struct jnode body, const char 
 		return jnode_fail(body, err, "must have either \"image\" or \"runtime\"");
 	*out = (struct incident){.subject = image.value ? "image" : "runtime",
 	                         .operator_name = call->staff->name};
-	TRY(jnode_string(image.value ? image : runtime, INCIDENT_MAX_VALUE, &out->value, err));
+	TRY(jnode_string(image.value ? image : runtime, BARS_MAX_VALUE, &out->value, err));
 	TRY(check_value(image.value ? image : runtime, out->value, err));
 	return note.value ? jnode_text(note, MAX_NOTE, &out->note, err) : 0;
 }

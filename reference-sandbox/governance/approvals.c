@@ -17,7 +17,7 @@ static struct verdict no_more_domains(void)
 
 static bool lacks_slot(const struct task *task, enum proposal_kind kind)
 {
-	return kind == PROPOSAL_DOMAIN && task->gate.proposals.domains >= EGRESS_MAX_DOMAINS;
+	return kind == PROPOSAL_DOMAIN && task->gate->proposals.domains >= EGRESS_MAX_DOMAINS;
 }
 
 /* Finds the open proposal that has these terms, or makes one. */
@@ -27,7 +27,7 @@ static struct verdict propose(struct task *task, const struct proposal_terms *te
 	size_t open = 0;
 	int64_t first_expiry = INT64_MAX;
 	struct proposal *each;
-	LIST_FOREACH (each, &task->gate.proposals.list, link) {
+	LIST_FOREACH (each, &task->gate->proposals.list, link) {
 		if (!proposal_is_open(each))
 			continue;
 		/* An approved call has yet to be made, but an approved exception may be renewed. */
@@ -148,7 +148,7 @@ int64_t approvals_timeout_sec(struct task *task)
 	int64_t timeout_sec = task->timeout_sec;
 	struct proposal *each;
 	proposals_catch_up(task);
-	LIST_FOREACH (each, &task->gate.proposals.list, link)
+	LIST_FOREACH (each, &task->gate->proposals.list, link)
 		if (each->status == PROPOSAL_APPROVED)
 			timeout_sec = MAX(timeout_sec, each->terms.exception.timeout_sec);
 	return timeout_sec;
@@ -163,7 +163,7 @@ void approvals_list_own(struct tasks *tasks, const char *id, struct caller calle
 	AUTO_JSON json_t *list = json_array();
 	struct proposal *each;
 	proposals_catch_up(task);
-	LIST_FOREACH (each, &task->gate.proposals.list, link)
+	LIST_FOREACH (each, &task->gate->proposals.list, link)
 		rc |= json_array_insert_new(list, 0, proposal_describe(each));
 	tasks_answer(tasks, caller, OUTCOME_DONE,
 	             rc < 0 ? NULL : json_pack("{sO}", "proposals", list));
@@ -209,7 +209,7 @@ void approvals_list(struct tasks *tasks, const struct policy_staff *approver, st
 	LIST_FOREACH (task, &tasks->live, link) {
 		if (!take_up(task, approver))
 			continue;
-		LIST_FOREACH (each, &task->gate.proposals.list, link)
+		LIST_FOREACH (each, &task->gate->proposals.list, link)
 			if (proposal_is_open(each))
 				buf_append(&open, &each, sizeof(struct proposal *));
 	}

@@ -25,7 +25,7 @@ static struct verdict overrun(struct task *task, enum resource resource)
 
 static struct verdict check_budgets(struct task *task, const struct passage *passage)
 {
-	struct budget *budget = &task->gate.budget;
+	struct budget *budget = &task->gate->budget;
 	int64_t now = clock_ms();
 	switch (budget_admit(budget, passage->digest, now)) {
 	case BUDGET_ALLOWS:
@@ -62,7 +62,7 @@ static struct verdict check_authority(struct task *task, struct passage *passage
 
 static void settle(struct task *task, const struct passage *passage, bool failed)
 {
-	struct budget *budget = &task->gate.budget;
+	struct budget *budget = &task->gate->budget;
 	if (!budget_settle(budget, passage->digest, failed, clock_ms()))
 		return;
 	task->tasks->metrics.breakers_opened++;
@@ -72,8 +72,8 @@ static void settle(struct task *task, const struct passage *passage, bool failed
 /* Answers the task's call, and makes way for the next. */
 static void conclude(struct task *task, struct verdict answer)
 {
-	struct caller caller = task->gate.call->caller;
-	passage_free(TAKE_PTR(task->gate.call));
+	struct caller caller = task->gate->call->caller;
+	passage_free(TAKE_PTR(task->gate->call));
 	if (task->tasks->draining)
 		task_end(task, ENDING_SHUTDOWN);
 	tasks_answer(task->tasks, caller, answer.outcome, answer.fields);
@@ -92,10 +92,10 @@ static bool counts_as_failure(const struct budget *budget, enum outcome outcome)
 
 static void refuse(struct task *task, struct verdict verdict)
 {
-	struct passage *passage = task->gate.call;
+	struct passage *passage = task->gate->call;
 	task->tasks->metrics.denials[denials[verdict.outcome]]++;
 	passage_log(task, passage, verdict);
-	if (counts_as_failure(&task->gate.budget, verdict.outcome))
+	if (counts_as_failure(&task->gate->budget, verdict.outcome))
 		settle(task, passage, true);
 	conclude(task, result_of_refusal(passage, verdict));
 }
@@ -112,7 +112,7 @@ static void on_ended(struct task *task, struct exec_result *result, void *contex
 
 static void run(struct task *task)
 {
-	struct passage *passage = task->gate.call;
+	struct passage *passage = task->gate->call;
 	struct action *action = &passage->action;
 	struct exec_terms terms = {approvals_timeout_sec(task), result_room(task, action), on_ended,
 	                           passage};
@@ -128,7 +128,7 @@ static void run(struct task *task)
 void gate_inspected(struct tasks *tasks, const char *id, json_t *refusal)
 {
 	struct task *task = tasks_find(tasks, id);
-	if (!task || !task->gate.call || task->exec)
+	if (!task || !task->gate->call || task->exec)
 		json_decref(refusal);
 	else if (refusal)
 		refuse(task, (struct verdict){OUTCOME_POLICY_DENIED, refusal});
@@ -139,7 +139,7 @@ void gate_inspected(struct tasks *tasks, const char *id, json_t *refusal)
 /* `form` is the verdict on how the call was written, which a spent budget outranks. */
 static void judge(struct task *task, struct verdict form, const char *approval_id)
 {
-	struct passage *passage = task->gate.call;
+	struct passage *passage = task->gate->call;
 	struct verdict verdict = check_budgets(task, passage);
 	if (verdict.outcome == OUTCOME_DONE)
 		verdict = form;
@@ -169,11 +169,11 @@ static struct passage *new_passage(struct tasks *tasks, struct caller caller)
 void gate_call(struct tasks *tasks, const char *id, const struct jdoc *body, struct caller caller)
 {
 	struct task *task = exec_find_idle(tasks, id, caller);
-	if (!task || !(task->gate.call = new_passage(tasks, caller)))
+	if (!task || !(task->gate->call = new_passage(tasks, caller)))
 		return;
 	const char *approval_id = NULL;
 	struct verdict form =
-		passage_read_call(task->gate.call, &tasks->catalog, body, &approval_id);
+		passage_read_call(task->gate->call, tasks->catalog, body, &approval_id);
 	judge(task, form, approval_id);
 }
 
@@ -186,7 +186,7 @@ void gate_exec(struct tasks *tasks, const char *id, const struct jdoc *body, str
 	struct verdict form = passage_read_exec(passage, body, &approval_id);
 	struct task *task = form.outcome == OUTCOME_DONE ? exec_find_idle(tasks, id, caller) : NULL;
 	if (task) {
-		task->gate.call = passage;
+		task->gate->call = passage;
 		judge(task, form, approval_id);
 		return;
 	}
@@ -200,7 +200,7 @@ void gate_report_tokens(struct tasks *tasks, const char *id, int64_t tokens, str
 	struct task *task = tasks_find_living(tasks, id, caller);
 	if (!task)
 		return;
-	struct budget *budget = &task->gate.budget;
+	struct budget *budget = &task->gate->budget;
 	struct verdict answer = budget_add_tokens(budget, tokens)
 	                                ? (struct verdict){OUTCOME_DONE, budget_describe(budget)}
 	                                : overrun(task, RESOURCE_TOKENS);
@@ -210,17 +210,47 @@ void gate_report_tokens(struct tasks *tasks, const char *id, int64_t tokens, str
 	tasks_answer(tasks, caller, answer.outcome, answer.fields);
 }
 
-void gate_abandon(struct task *task)
+/* Answers a call that its task's end has left waiting. */
+static void abandon(struct task *task)
 {
-	if (!task->gate.call)
+	if (!task->gate->call)
 		return;
 	struct verdict verdict = verdict_of(OUTCOME_GONE, "the sandbox has ended");
 	json_object_set_new(verdict.fields, "reason", json_string(ending_names[task->ending]));
 	refuse(task, verdict);
 }
 
-void gate_free(struct gate *gate)
+static int open_gate(struct task *task, const struct policy_allowance *allowance)
 {
-	policy_free_rights(&gate->rights);
-	proposals_free(&gate->proposals);
+	task->gate = calloc(1, sizeof *task->gate);
+	if (!task->gate)
+		return -ENOMEM;
+	task->gate->budget.limits = *allowance;
+	return 0;
+}
+
+static bool is_busy(const struct task *task)
+{
+	return task->gate->call;
+}
+
+static json_t *describe(const struct task *task)
+{
+	return budget_describe(&task->gate->budget);
+}
+
+static void close_gate(struct task *task)
+{
+	if (task->gate)
+		proposals_free(&task->gate->proposals);
+	free(TAKE_PTR(task->gate));
+}
+
+int gate_start(struct tasks *tasks, struct error *err)
+{
+	static const struct gate_hooks hooks = {open_gate, is_busy, describe, abandon, close_gate};
+	static struct catalog catalog;
+	tasks->gate = &hooks;
+	tasks->catalog = &catalog;
+	return catalog_load(&catalog, err);
 }

@@ -6,17 +6,10 @@
  */
 #pragma once
 
-#include "reference-sandbox/governance/budget.h"
-#include "reference-sandbox/governance/proposal.h"
 #include "reference-sandbox/tasks/tasks.h"
 
-/* A task's share. */
-struct gate {
-	struct policy_rights rights; /* the create's */
-	struct budget budget;
-	struct proposals proposals;
-	struct passage *call; /* the one that has been let through and has not ended, or NULL */
-};
+/* Puts every later task behind the gate. */
+int gate_start(struct tasks *tasks, struct error *err);
 
 void gate_call(struct tasks *tasks, const char *id, const struct jdoc *body, struct caller caller);
 void gate_exec(struct tasks *tasks, const char *id, const struct jdoc *body, struct caller caller);
@@ -27,8 +20,3 @@ void gate_report_tokens(struct tasks *tasks, const char *id, int64_t tokens, str
  * policy_denied, which this releases. Does nothing more if the task has ended.
  */
 void gate_inspected(struct tasks *tasks, const char *id, json_t *refusal);
-
-/* Answers a call that its task's end has left waiting. For just before the chain is sealed. */
-void gate_abandon(struct task *task);
-
-void gate_free(struct gate *gate);

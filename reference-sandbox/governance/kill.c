@@ -6,8 +6,6 @@
 #include "reference-sandbox/audit/holds.h"
 #include "reference-sandbox/tasks/internal.h"
 
-#define HOLD_KIND "kill"
-#define EVERYONE "*" /* no tenant can have this name */
 #define MAX_NAME 255
 #define MAX_REASON 1024
 
@@ -28,19 +26,6 @@ int kill_read_order(const struct jdoc *body, struct kill_order *out, struct erro
 	return reason.value ? jnode_text(reason, MAX_REASON, &out->reason, err) : 0;
 }
 
-int kill_start(struct tasks *tasks, struct error *err)
-{
-	tasks->kills = json_object();
-	if (!tasks->kills)
-		return fail(err, ENOMEM, "out of memory");
-	return audit_holds(tasks->audit, HOLD_KIND, tasks->kills, err);
-}
-
-bool kill_is_on(const struct tasks *tasks, const char *tenant)
-{
-	return json_object_get(tasks->kills, EVERYONE) || json_object_get(tasks->kills, tenant);
-}
-
 static bool is_hit(struct task *task, void *context)
 {
 	const struct kill_order *order = context;
@@ -50,8 +35,8 @@ static bool is_hit(struct task *task, void *context)
 
 static bool is_switched(const struct tasks *tasks, const struct kill_order *order)
 {
-	return order->scope == KILL_TENANT && strcmp(order->subject, EVERYONE) != 0 &&
-	       json_object_get(tasks->kills, order->subject);
+	return order->scope == KILL_TENANT && strcmp(order->subject, BARS_EVERYONE) != 0 &&
+	       json_object_get(tasks->bars.kills, order->subject);
 }
 
 /* A misspelt name must not pass for a switch that was thrown. */
@@ -80,7 +65,7 @@ static json_t *describe_order(const struct kill_order *order)
 
 static const char *switch_of(const struct kill_order *order)
 {
-	return order->subject ? order->subject : EVERYONE;
+	return order->subject ? order->subject : BARS_EVERYONE;
 }
 
 void kill_throw(struct tasks *tasks, const struct kill_order *order, struct caller caller)
@@ -94,9 +79,9 @@ void kill_throw(struct tasks *tasks, const struct kill_order *order, struct call
 	}
 	json_t *fields = json_object();
 	if (order->scope != KILL_TASK) {
-		audit_hold(tasks->audit, HOLD_KIND, switch_of(order),
+		audit_hold(tasks->audit, BARS_KILL, switch_of(order),
 		           order->reason ? order->reason : "");
-		if (json_object_set_new(tasks->kills, switch_of(order), json_true()) < 0)
+		if (json_object_set_new(tasks->bars.kills, switch_of(order), json_true()) < 0)
 			json_decref(TAKE_PTR(fields));
 	}
 	tasks->metrics.kills++;
@@ -114,10 +99,10 @@ void kill_describe(struct tasks *tasks, struct caller caller)
 	const char *name;
 	json_t *value;
 	AUTO_JSON json_t *tenants = json_array();
-	json_object_foreach (tasks->kills, name, value)
-		if (strcmp(name, EVERYONE) != 0)
+	json_object_foreach (tasks->bars.kills, name, value)
+		if (strcmp(name, BARS_EVERYONE) != 0)
 			rc |= json_array_append_new(tenants, json_string(name));
-	bool all = json_object_get(tasks->kills, EVERYONE);
+	bool all = json_object_get(tasks->bars.kills, BARS_EVERYONE);
 	tasks_answer(tasks, caller, OUTCOME_DONE,
 	             rc < 0 ? NULL : json_pack("{sb sO}", "all", all, "tenants", tenants));
 }
@@ -134,8 +119,8 @@ void kill_lift(struct tasks *tasks, const struct kill_order *order, struct calle
 		tasks_refuse(tasks, caller, OUTCOME_NOT_FOUND, "there is no such tenant");
 		return;
 	}
-	if (json_object_del(tasks->kills, switch_of(order)) == 0) {
-		audit_release(tasks->audit, HOLD_KIND, switch_of(order));
+	if (json_object_del(tasks->bars.kills, switch_of(order)) == 0) {
+		audit_release(tasks->audit, BARS_KILL, switch_of(order));
 		audit_append(tasks->audit, audit_daemon_chain(tasks->audit), "kill_lift",
 		             describe_order(order));
 	}

@@ -1,5 +1,4 @@
-/* The kill switch (docs/tools.md). Its state is kept with the audit log, and outlives the daemon.
- */
+/* The kill switch (docs/tools.md). Its state is in tasks/bars.h, and outlives the daemon. */
 #pragma once
 
 #include "reference-sandbox/tasks/tasks.h"
@@ -20,12 +19,6 @@ struct kill_order {
 
 /* Reads all but `by`. */
 int kill_read_order(const struct jdoc *body, struct kill_order *out, struct error *err);
-
-/* Recalls the switches that are on. */
-int kill_start(struct tasks *tasks, struct error *err);
-
-/* Whether this tenant's creates must be refused. */
-bool kill_is_on(const struct tasks *tasks, const char *tenant);
 
 /* It acts even if the log cannot be written, though the caller is then told that it is not. */
 void kill_throw(struct tasks *tasks, const struct kill_order *order, struct caller caller);

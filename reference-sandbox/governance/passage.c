@@ -128,7 +128,7 @@ struct rights passage_rights(const struct task *task)
 	const struct policy_tenant *now =
 		policy_find_tenant(task->tasks->policy, task->tenant->name);
 	return (struct rights){{
-		[RIGHTS_OF_CREATE] = &task->gate.rights,
+		[RIGHTS_OF_CREATE] = &task->rights,
 		[RIGHTS_AT_START] = &task->tenant->rights,
 		[RIGHTS_NOW] = now ? &now->rights : NULL,
 	}};

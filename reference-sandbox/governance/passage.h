@@ -1,6 +1,8 @@
 /* Private to governance/: one call on its way through the gate. */
 #pragma once
 
+#include "reference-sandbox/governance/catalog.h"
+#include "reference-sandbox/governance/proposal.h"
 #include "reference-sandbox/governance/rights.h"
 #include "reference-sandbox/tasks/exec.h"
 

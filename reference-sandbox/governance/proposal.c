@@ -11,9 +11,6 @@
 
 #define MAX_KEPT 128 /* in one task; beyond that, the oldest closed one is forgotten */
 
-const char *const proposal_statuses[PROPOSAL_STATUSES] = {"pending", "approved", "denied",
-                                                          "used",    "expired",  "revoked"};
-
 ssize_t proposal_digest(struct proposal_terms *terms)
 {
 	AUTO_JSON json_t *covered = json_pack("{ss ss* sO}", "kind", proposal_kinds[terms->kind],
@@ -35,7 +32,7 @@ bool proposal_covers(const struct proposal *proposal, const struct proposal_term
 
 struct proposal *proposal_find(struct task *task, const char *id)
 {
-	struct proposal *proposal = LIST_FIRST(&task->gate.proposals.list);
+	struct proposal *proposal = LIST_FIRST(&task->gate->proposals.list);
 	while (proposal && strcmp(proposal->id, id) != 0)
 		proposal = LIST_NEXT(proposal, link);
 	return proposal;
@@ -47,7 +44,7 @@ static void lend_secret(struct task *task, unsigned secret)
 	int64_t ttl_ms = 1000 * task->tenant->secrets[secret].ttl_sec;
 	struct egress_exception loan = {.type = EGRESS_SECRET, .index = secret};
 	struct proposal *each;
-	LIST_FOREACH (each, &task->gate.proposals.list, link)
+	LIST_FOREACH (each, &task->gate->proposals.list, link)
 		if (each->status == PROPOSAL_APPROVED && each->terms.kind == PROPOSAL_SECRET &&
 		    each->terms.exception.secret == secret)
 			loan.until =
@@ -106,7 +103,7 @@ void proposal_approve(struct proposal *proposal, const char *approver, int64_t t
 {
 	struct task *task = proposal->task;
 	if (proposal->terms.kind == PROPOSAL_DOMAIN)
-		proposal->terms.exception.slot = task->gate.proposals.domains++;
+		proposal->terms.exception.slot = task->gate->proposals.domains++;
 	set_status(proposal, PROPOSAL_APPROVED, approver, ttl_sec);
 	tasks_commit(task->tasks); /* if it fails the box is stopping, and takes no exception */
 	proposal->approved_at = clock_ms();
@@ -127,7 +124,7 @@ void proposals_catch_up(struct task *task)
 {
 	int64_t now = clock_ms();
 	struct proposal *each;
-	LIST_FOREACH (each, &task->gate.proposals.list, link)
+	LIST_FOREACH (each, &task->gate->proposals.list, link)
 		if (proposal_is_open(each) && each->expires_at <= now)
 			proposal_close(each, PROPOSAL_EXPIRED, NULL);
 }
@@ -185,8 +182,8 @@ struct proposal *proposal_make(struct task *task, const struct proposal_terms *t
 	text_random_hex(proposal->id + strlen(proposal->id),
 	                sizeof proposal->id - strlen(proposal->id));
 	expire_in(proposal, task->tenant->budgets.approval_ttl_sec);
-	make_room(&task->gate.proposals);
-	LIST_INSERT_HEAD(&task->gate.proposals.list, proposal, link);
+	make_room(&task->gate->proposals);
+	LIST_INSERT_HEAD(&task->gate->proposals.list, proposal, link);
 	task_log(task, "proposal",
 	         json_pack("{ss ss ss* ss so}", "proposal_id", proposal->id, "kind",
 	                   proposal_kinds[terms->kind], "tool", terms->tool, "digest",

@@ -5,23 +5,10 @@
 #include <sys/queue.h>
 
 #include "reference-sandbox/governance/exception.h"
+#include "reference-sandbox/governance/state.h"
 
 #define PROPOSAL_ID_SIZE (sizeof "prp_" + 32)
 #define PROPOSAL_MAX_OPEN 32 /* pending or approved, in one task */
-
-struct task;
-
-enum proposal_status {
-	PROPOSAL_PENDING,
-	PROPOSAL_APPROVED,
-	PROPOSAL_DENIED,
-	PROPOSAL_USED,
-	PROPOSAL_EXPIRED,
-	PROPOSAL_REVOKED,
-	PROPOSAL_STATUSES,
-};
-
-extern const char *const proposal_statuses[PROPOSAL_STATUSES];
 
 /* What would be allowed. */
 struct proposal_terms {
@@ -44,12 +31,6 @@ struct proposal {
 	int64_t approved_at, expires_at;
 	struct event *expiry;
 	char approver[POLICY_NAME_SIZE];
-};
-
-/* A task's, the newest first. Starts zeroed. */
-struct proposals {
-	LIST_HEAD(, proposal) list;
-	unsigned domains; /* ever approved */
 };
 
 /* Sets the digest. Returns the size of the arguments as compact JSON, or -ENOMEM. */

@@ -8,49 +8,6 @@
 #include "reference-sandbox/tasks/internal.h"
 #include "reference-sandbox/tasks/pool.h"
 
-/* A block is a hold of this kind, named "SUBJECT=VALUE". */
-#define HOLD_KIND "block"
-#define KEY_SIZE (16 + INCIDENT_MAX_VALUE)
-
-static const char *key_of(const char *subject, const char *value, char out[KEY_SIZE])
-{
-	snprintf(out, KEY_SIZE, "%s=%s", subject, value);
-	return out;
-}
-
-int incidents_start(struct tasks *tasks, struct error *err)
-{
-	tasks->blocks = json_object();
-	if (!tasks->blocks)
-		return fail(err, ENOMEM, "out of memory");
-	return audit_holds(tasks->audit, HOLD_KIND, tasks->blocks, err);
-}
-
-static bool is_blocked(const struct tasks *tasks, const char *subject, const char *value)
-{
-	char key[KEY_SIZE];
-	return json_object_get(tasks->blocks, key_of(subject, value, key));
-}
-
-bool incidents_blocked(const struct tasks *tasks, const char *image,
-                       const struct provenance *provenance)
-{
-	return is_blocked(tasks, "image", image) ||
-	       (provenance && (is_blocked(tasks, "image", provenance->image_digest) ||
-	                       is_blocked(tasks, "runtime", provenance->runtime) ||
-	                       is_blocked(tasks, "runtime", provenance->runtime_digest)));
-}
-
-json_t *incidents_refusal(struct tasks *tasks, const char *tenant, const char *mission_id)
-{
-	tasks->metrics.denials[DENIAL_POLICY]++;
-	audit_append(tasks->audit, audit_daemon_chain(tasks->audit), "policy_deny",
-	             json_pack("{ss ss ss}", "tenant", tenant, "mission_id", mission_id, "reason",
-	                       "blocked"));
-	return json_pack("{ss ss}", "reason", "blocked", "message",
-	                 "an operator has blocked this version of the image or of the runtime");
-}
-
 struct search incidents_search(const struct incident *incident)
 {
 	if (!text_starts_with(incident->value, "sha256:"))
@@ -70,21 +27,21 @@ static void record(struct tasks *tasks, const char *type, const struct incident 
 void incidents_block(struct tasks *tasks, const struct incident *incident, struct caller caller)
 {
 	struct error err;
-	char key[KEY_SIZE];
+	char key[BARS_KEY_SIZE];
 	int64_t count;
 	struct search search = incidents_search(incident);
-	key_of(incident->subject, incident->value, key);
-	if (!json_object_get(tasks->blocks, key) &&
-	    json_object_size(tasks->blocks) >= INCIDENT_MAX_BLOCKS) {
+	bars_key(incident->subject, incident->value, key);
+	if (!json_object_get(tasks->bars.blocks, key) &&
+	    json_object_size(tasks->bars.blocks) >= INCIDENT_MAX_BLOCKS) {
 		tasks_refuse(tasks, caller, OUTCOME_BAD_REQUEST,
 		             "there are too many blocks: lift one");
 		return;
 	}
-	if (json_object_set_new(tasks->blocks, key, json_true()) < 0) {
+	if (json_object_set_new(tasks->bars.blocks, key, json_true()) < 0) {
 		tasks_refuse(tasks, caller, OUTCOME_UNAVAILABLE, "out of memory");
 		return;
 	}
-	audit_hold(tasks->audit, HOLD_KIND, key, incident->note);
+	audit_hold(tasks->audit, BARS_BLOCK, key, incident->note);
 	record(tasks, "block", incident);
 	if (!tasks->draining)
 		pool_reset(tasks->pool, tasks->policy);
@@ -97,12 +54,13 @@ void incidents_block(struct tasks *tasks, const struct incident *incident, struc
 
 void incidents_unblock(struct tasks *tasks, const struct incident *incident, struct caller caller)
 {
-	char key[KEY_SIZE];
-	if (json_object_del(tasks->blocks, key_of(incident->subject, incident->value, key)) < 0) {
+	char key[BARS_KEY_SIZE];
+	if (json_object_del(tasks->bars.blocks, bars_key(incident->subject, incident->value, key)) <
+	    0) {
 		tasks_refuse(tasks, caller, OUTCOME_NOT_FOUND, "there is no such block");
 		return;
 	}
-	audit_release(tasks->audit, HOLD_KIND, key);
+	audit_release(tasks->audit, BARS_BLOCK, key);
 	record(tasks, "unblock", incident);
 	tasks_answer(tasks, caller, OUTCOME_DONE, json_pack("{ss}", "status", "unblocked"));
 }
@@ -159,7 +117,7 @@ void incidents_list_blocks(struct tasks *tasks, struct caller caller)
 {
 	struct error err;
 	AUTO_JSON json_t *holds = json_object();
-	if (tasks_commit(tasks) < 0 || audit_holds(tasks->audit, HOLD_KIND, holds, &err) < 0)
+	if (tasks_commit(tasks) < 0 || audit_holds(tasks->audit, BARS_BLOCK, holds, &err) < 0)
 		tasks_refuse(tasks, caller, OUTCOME_UNAVAILABLE, "the audit log cannot be used");
 	else
 		tasks_answer(tasks, caller, OUTCOME_DONE, describe_blocks(holds));

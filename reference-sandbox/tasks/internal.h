@@ -1,7 +1,6 @@
 /* One task, for the modules that act on it. The API's routes need only tasks.h. */
 #pragma once
 
-#include "reference-sandbox/governance/gate.h"
 #include "reference-sandbox/tasks/tasks.h"
 
 struct exec;
@@ -17,6 +16,7 @@ struct task {
 	struct box *box;
 	const struct policy *policy;
 	const struct policy_tenant *tenant;
+	struct policy_rights rights; /* the create's */
 	int64_t timeout_sec, lifetime_sec;
 
 	struct caller creator; /* until the box is claimed, which opens the chain */
@@ -28,7 +28,7 @@ struct task {
 	struct event *expiry;
 	int64_t execs;
 	struct exec *exec; /* the one that is running, or NULL */
-	struct gate gate;
+	struct gate *gate;
 	enum ending ending;
 	SLIST_HEAD(, waiter) terminators;
 };

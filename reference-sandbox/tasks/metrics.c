@@ -10,6 +10,8 @@ const char *const resource_names[RESOURCES] = {NULL,      "mem",    "pids",     
                                                "retries", "tokens"};
 const char *const ending_names[ENDINGS] = {NULL,      "terminated", "expired", "resource_limit",
                                            "failure", "shutdown",   "killed",  "revoked"};
+const char *const proposal_statuses[PROPOSAL_STATUSES] = {"pending", "approved", "denied",
+                                                          "used",    "expired",  "revoked"};
 static const char *const denial_names[DENIALS] = {NULL,          "credential", "policy", "capacity",
                                                   "unavailable", "arguments",  "budget", "breaker",
                                                   "approval",    "killed"};

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "common/buf.h"
-#include "reference-sandbox/governance/proposal.h"
+#include "reference-sandbox/policy/policy.h"
 
 enum resource {
 	RESOURCE_NONE,
@@ -49,8 +49,19 @@ enum denial {
 	DENIALS,
 };
 
+enum proposal_status {
+	PROPOSAL_PENDING,
+	PROPOSAL_APPROVED,
+	PROPOSAL_DENIED,
+	PROPOSAL_USED,
+	PROPOSAL_EXPIRED,
+	PROPOSAL_REVOKED,
+	PROPOSAL_STATUSES,
+};
+
 extern const char *const resource_names[RESOURCES];
 extern const char *const ending_names[ENDINGS];
+extern const char *const proposal_statuses[PROPOSAL_STATUSES];
 
 #define METRICS_BUCKETS 8
 

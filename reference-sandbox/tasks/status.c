@@ -15,7 +15,7 @@ static json_t *describe(const struct task *task)
 	                  "mission_id", json_object_get(task->description, "mission_id"), "image",
 	                  json_object_get(task->description, "image"), "expires_in_sec",
 	                  (json_int_t)(left_ms > 0 ? (left_ms + 999) / 1000 : 0));
-	return json_object_update_new(fields, budget_describe(&task->gate.budget)) < 0
+	return json_object_update_new(fields, task->tasks->gate->describe(task)) < 0
 	               ? NULL
 	               : TAKE_PTR(fields);
 }

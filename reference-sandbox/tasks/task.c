@@ -3,8 +3,6 @@
 
 #include "common/cleanup.h"
 #include "common/clock.h"
-#include "reference-sandbox/governance/kill.h"
-#include "reference-sandbox/incidents/incidents.h"
 #include "reference-sandbox/tasks/admit.h"
 #include "reference-sandbox/tasks/exec.h"
 #include "reference-sandbox/tasks/pool.h"
@@ -48,7 +46,7 @@ void task_prolong(struct task *task, int64_t seconds)
 
 bool task_is_busy(const struct task *task)
 {
-	return task->exec || task->gate.call;
+	return task->exec || task->tasks->gate->is_busy(task);
 }
 
 void task_log(struct task *task, const char *type, json_t *fields)
@@ -72,16 +70,33 @@ const char *task_requested(const struct task *task, const char *field)
 	return json_string_value(json_object_get(task->description, field));
 }
 
+static void log_denial(struct tasks *tasks, const char *tenant, const char *mission_id,
+                       const char *reason)
+{
+	audit_append(tasks->audit, audit_daemon_chain(tasks->audit), "policy_deny",
+	             json_pack("{ss ss so}", "tenant", tenant, "mission_id", mission_id, "reason",
+	                       json_string_nocheck(reason)));
+}
+
+/* Returns the fields of the answer. */
+static json_t *deny_blocked(struct tasks *tasks, const char *tenant, const char *mission_id)
+{
+	tasks->metrics.denials[DENIAL_POLICY]++;
+	log_denial(tasks, tenant, mission_id, "blocked");
+	return json_pack("{ss ss}", "reason", "blocked", "message",
+	                 "an operator has blocked this version of the image or of the runtime");
+}
+
 static void on_claimed(void *context)
 {
 	struct task *task = context;
 	struct tasks *tasks = task->tasks;
 	const struct provenance *from = &task->box->provenance;
 	const char *id = task->box->id;
-	if (incidents_blocked(tasks, task_requested(task, "image"), from)) {
+	if (bars_block(&tasks->bars, task_requested(task, "image"), from)) {
 		task_refuse(task, OUTCOME_POLICY_DENIED,
-		            incidents_refusal(tasks, task->tenant->name,
-		                              task_requested(task, "mission_id")));
+		            deny_blocked(tasks, task->tenant->name,
+		                         task_requested(task, "mission_id")));
 		return;
 	}
 
@@ -164,7 +179,7 @@ static void close_task(struct task *task)
 	}
 
 	exec_finish(task);
-	gate_abandon(task);
+	tasks->gate->abandon(task);
 	tasks->metrics.endings[task->ending]++;
 	metrics_observe(&tasks->metrics.lifetimes, lifetime);
 	audit_seal(tasks->audit, &task->record.chain,
@@ -180,7 +195,8 @@ static void free_task(struct task *task)
 	LIST_REMOVE(task, link);
 	if (task->expiry)
 		event_free(task->expiry);
-	gate_free(&task->gate);
+	task->tasks->gate->close(task);
+	policy_free_rights(&task->rights);
 	json_decref(task->description);
 	policy_unref(task->policy);
 	free(task);
@@ -270,7 +286,7 @@ static json_t *describe(const struct task *task, const struct task_request *requ
 	                 "retries", (json_int_t)gate->retries, "tokens", (json_int_t)gate->tokens,
 	                 "breaker_failures", (json_int_t)gate->breaker_failures,
 	                 "breaker_cooldown_sec", (json_int_t)gate->breaker_cooldown_sec, "rights",
-	                 json_deep_copy(task->gate.rights.source));
+	                 json_deep_copy(task->rights.source));
 }
 
 static void launch(struct tasks *tasks, const struct policy_tenant *tenant,
@@ -288,10 +304,10 @@ static void launch(struct tasks *tasks, const struct policy_tenant *tenant,
 	                      .tenant = tenant,
 	                      .timeout_sec = terms->timeout_sec,
 	                      .lifetime_sec = terms->lifetime_sec,
-	                      .gate.budget.limits = terms->allowance,
 	                      .creator = caller,
 	                      .expiry = evtimer_new(tasks->fleet.base, on_expiry, task)};
-	if (policy_read_rights(request->rights, &task->gate.rights, &err) == 0)
+	if (tasks->gate->open(task, &terms->allowance) == 0 &&
+	    policy_read_rights(request->rights, &task->rights, &err) == 0)
 		task->description = describe(task, request, terms);
 	LIST_INSERT_HEAD(&tasks->live, task, link);
 	if (!task->expiry || !task->description ||
@@ -311,20 +327,15 @@ void tasks_create(struct tasks *tasks, const struct policy_tenant *tenant,
 	const char *obstacle = tasks_unavailable(tasks);
 	if (obstacle) {
 		tasks_refuse(tasks, caller, OUTCOME_UNAVAILABLE, obstacle);
-	} else if (kill_is_on(tasks, tenant->name)) {
-		audit_append(tasks->audit, audit_daemon_chain(tasks->audit), "policy_deny",
-		             json_pack("{ss ss ss}", "tenant", tenant->name, "mission_id",
-		                       request->mission_id, "reason", "killed"));
+	} else if (bars_kill(&tasks->bars, tenant->name)) {
+		log_denial(tasks, tenant->name, request->mission_id, "killed");
 		refuse_killed(tasks, caller);
 	} else if (admit_task(tasks->policy, tenant, request, &terms, &err) < 0) {
-		audit_append(tasks->audit, audit_daemon_chain(tasks->audit), "policy_deny",
-		             json_pack("{ss ss so}", "tenant", tenant->name, "mission_id",
-		                       request->mission_id, "reason",
-		                       json_string_nocheck(err.text)));
+		log_denial(tasks, tenant->name, request->mission_id, err.text);
 		tasks_refuse(tasks, caller, OUTCOME_POLICY_DENIED, err.text);
-	} else if (incidents_blocked(tasks, request->image, NULL)) {
+	} else if (bars_block(&tasks->bars, request->image, NULL)) {
 		tasks_answer(tasks, caller, OUTCOME_POLICY_DENIED,
-		             incidents_refusal(tasks, tenant->name, request->mission_id));
+		             deny_blocked(tasks, tenant->name, request->mission_id));
 	} else if (!has_room(tasks, tenant)) {
 		tasks->metrics.denials[DENIAL_CAPACITY]++;
 		caller.answer(caller.context, OUTCOME_CAPACITY,

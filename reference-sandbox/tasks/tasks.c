@@ -4,7 +4,6 @@
 #include "common/cleanup.h"
 #include "common/clock.h"
 #include "common/text.h"
-#include "reference-sandbox/governance/kill.h"
 #include "reference-sandbox/tasks/internal.h"
 #include "reference-sandbox/tasks/pool.h"
 
@@ -201,8 +200,7 @@ void tasks_measure(struct tasks *tasks)
 
 int tasks_start(struct tasks *tasks, struct error *err)
 {
-	TRY(catalog_load(&tasks->catalog, err));
-	TRY(kill_start(tasks, err));
+	TRY(bars_load(&tasks->bars, tasks->audit, err));
 	tasks->pool = pool_new(&tasks->fleet, &tasks->metrics, tasks_observe_runtime, tasks);
 	tasks->commit_timer = evtimer_new(tasks->fleet.base, on_commit_timer, tasks);
 	tasks->prune_timer = evtimer_new(tasks->fleet.base, on_prune_timer, tasks);

@@ -8,8 +8,8 @@
 #pragma once
 
 #include "reference-sandbox/audit/audit.h"
-#include "reference-sandbox/governance/catalog.h"
 #include "reference-sandbox/requests/request.h"
+#include "reference-sandbox/tasks/bars.h"
 #include "reference-sandbox/tasks/box.h"
 #include "reference-sandbox/tasks/metrics.h"
 
@@ -48,18 +48,29 @@ struct caller {
 
 struct task;
 
+/* What the gate in governance/ does over a task's life. It keeps its state in task->gate. */
+struct gate_hooks {
+	int (*open)(struct task *task, const struct policy_allowance *allowance);
+	bool (*is_busy)(const struct task *task);
+	json_t *(*describe)(const struct task *task); /* its "used" and "budgets", or NULL */
+	void (*abandon)(struct task *task);           /* just before the chain is sealed */
+	void (*close)(struct task *task);             /* whether or not it was opened */
+};
+
 struct tasks {
 	struct fleet fleet;
 	struct audit *audit;
 	const struct policy *policy; /* for new tasks */
 	struct metrics metrics;
 
-	struct catalog catalog;
-	json_t *kills; /* by the name of each kill switch that is on */
-	struct pool *pool;
+	/* Of the modules that build on this one. Each sets its own before the first create. */
+	const struct gate_hooks *gate;
+	struct catalog *catalog;
 	struct inspections *inspections;
 	struct shelf *shelf;
-	json_t *blocks; /* incidents.h */
+
+	struct bars bars;
+	struct pool *pool;
 	LIST_HEAD(, task) live;
 	struct event *commit_timer, *prune_timer;
 	enum {

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "reference-sandbox/api/http.h"
-#include "reference-sandbox/tasks/internal.h"
+#include "reference-sandbox/governance/proposal.h"
 #include "tests/weakened/weakening.h"
 
 #define AN_HOUR 3600

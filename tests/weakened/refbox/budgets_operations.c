@@ -20,12 +20,11 @@ void __wrap_tasks_end_where(struct tasks *tasks, task_filter *filter, void *cont
 	                       caller);
 }
 
-WRAP(incidents_blocked);
-bool __wrap_incidents_blocked(const struct tasks *tasks, const char *image,
-                              const struct provenance *provenance)
+WRAP(bars_block);
+bool __wrap_bars_block(const struct bars *bars, const char *image,
+                       const struct provenance *provenance)
 {
-	return __real_incidents_blocked(tasks, image,
-	                                weakened("blocked-by-name") ? NULL : provenance);
+	return __real_bars_block(bars, image, weakened("blocked-by-name") ? NULL : provenance);
 }
 
 WRAP(metrics_write);
