@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <sys/wait.h>
@@ -29,7 +30,8 @@ struct keeper {
 	int channel;
 	struct cgroup group;
 	struct network network;
-	int runsc;        /* readable once it has exited */
+	pid_t runsc;
+	int children;     /* readable when one has ended */
 	int memory_alarm; /* or -1 */
 	int output;       /* of runsc and the agent, which explains a failure */
 	struct buf said;
@@ -101,6 +103,7 @@ static int start_runsc(struct keeper *keeper, int agent, struct error *err)
 	if (keeper->host->runtime.has_directfs)
 		argv[count++] = "--directfs=false"; /* or gVisor's kernel keeps root's powers */
 	argv[count++] = "run";
+	argv[count++] = "--detach"; /* or runsc would stay, only to wait, and hold 20 MB */
 	argv[count++] = "--bundle=" BUNDLE;
 	argv[count++] = keeper->group.name;
 
@@ -119,10 +122,30 @@ static int start_runsc(struct keeper *keeper, int agent, struct error *err)
 	                      .fd_count = 3,
 	                      .prepare = prepare_runsc,
 	                      .context = keeper};
-	pid_t pid;
-	TRY(spawn_start(&spawn, &pid, err));
-	keeper->runsc = spawn_pidfd(pid);
-	return keeper->runsc < 0 ? fail_errno(err, "watch runsc") : 0;
+	return spawn_start(&spawn, &keeper->runsc, err);
+}
+
+static int watch_children(struct keeper *keeper, struct error *err)
+{
+	sigset_t ended;
+	sigemptyset(&ended);
+	sigaddset(&ended, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &ended, NULL);
+	keeper->children = signalfd(-1, &ended, SFD_CLOEXEC | SFD_NONBLOCK);
+	return keeper->children < 0 ? fail_errno(err, "watch runsc") : 0;
+}
+
+/* runsc exits once the sandbox runs, which leaves gVisor's kernel and its gofer to the keeper. */
+static bool lost_a_child(struct keeper *keeper)
+{
+	struct signalfd_siginfo signal;
+	int status;
+	while (read(keeper->children, &signal, sizeof signal) > 0)
+		continue;
+	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) != 0;)
+		if (pid != keeper->runsc || status != 0)
+			return true;
+	return false;
 }
 
 static void describe(const struct runtime *runtime, const struct image *image,
@@ -156,6 +179,7 @@ static int boot(struct keeper *keeper, struct error *err)
 	AUTO_CLOSE int theirs = ends[1];
 	AUTO_CLOSE int trace = listen_for_trace(err);
 	TRY(trace);
+	TRY(watch_children(keeper, err));
 	TRY(start_runsc(keeper, theirs, err));
 
 	struct report report = {.type = REPORT_STARTED};
@@ -200,7 +224,7 @@ static int attend(struct keeper *keeper, struct error *err)
 		struct pollfd ready[] = {
 			{.fd = keeper->output, .events = POLLIN},
 			{.fd = keeper->memory_alarm, .events = POLLIN},
-			{.fd = keeper->runsc, .events = POLLIN},
+			{.fd = keeper->children, .events = POLLIN},
 			{.fd = keeper->channel, .events = POLLIN},
 		};
 		if (TEMP_FAILURE_RETRY(poll(ready, ARRAY_LEN(ready), -1)) < 0)
@@ -211,7 +235,7 @@ static int attend(struct keeper *keeper, struct error *err)
 		keeper->out_of_memory = ready[1].revents != 0;
 		if (keeper->out_of_memory)
 			return fail(err, ENOMEM, "the sandbox ran out of memory");
-		if (ready[2].revents)
+		if (ready[2].revents && lost_a_child(keeper))
 			return fail(err, ECHILD, "runsc exited");
 		if (ready[3].revents)
 			TRY(obey(keeper, err));
@@ -274,7 +298,7 @@ int keeper_start(const struct keeper_host *host, const struct shape *shape, int 
 	                        .shape = shape,
 	                        .channel = channel,
 	                        .network = NETWORK_INIT,
-	                        .runsc = -1,
+	                        .children = -1,
 	                        .memory_alarm = -1,
 	                        .output = -1,
 	                        .said = BUF_INIT(16384)};

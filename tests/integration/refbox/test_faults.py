@@ -200,7 +200,7 @@ def test_a_hung_runtime_can_be_terminated_and_holds_up_no_other(tmp_path, runsc)
     with caged(tmp_path, runsc, pool_size=0) as refbox:
         sandbox, kernel = lone_sandbox(refbox)
         running = sandbox.start_sleeping()
-        for process in [kernel, *find(refbox, "/run/runsc"), *find(refbox, "runsc-gofer")]:
+        for process in [kernel, *find(refbox, "runsc-gofer")]:
             process.kill(signal.SIGSTOP)
         assert refbox.create().output("echo served", "shell") == "served\n"
         assert sandbox.terminate().status == 200

@@ -55,7 +55,7 @@ def test_a_killed_daemon_takes_its_sandboxes_and_keeps_its_log(tmp_path, runsc, 
 def test_a_killed_keeper_or_runtime_takes_only_its_sandbox(tmp_path, runsc):
     with Refbox(tmp_path, runsc, ONE_AT_A_TIME) as refbox:
         for is_victim in [lambda process: process.name == "refbox-keeper",
-                          lambda process: process.argv[0] == "/run/runsc",
+                          lambda process: process.argv[0] == "runsc-gofer",
                           lambda process: process.argv[0] == "runsc-sandbox"]:
             sandbox, running = running_alone(refbox)
             [keeper] = refbox.processes("refbox-keeper")
