@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "common/cleanup.h"
 #include "reference-sandbox/guest/wire.h"
@@ -76,33 +77,48 @@ int workspace_open(char *path)
 }
 
 /* A tree too deep to walk counts as over the cap: nothing may hide at its bottom. */
-static long count_below(int parent, const char *name, long room, int depth)
+/* Not readdir(), whose buffer is mapped anew for each folder: in gVisor that takes a millisecond.
+ */
+static long count_in(int folder, long room, int depth)
 {
+	_Alignas(struct dirent) char entries[2048];
+	long count = 0;
 	if (depth > MAX_DEPTH)
 		return room + 1;
-	AUTO_CLOSE int fd = openat(parent, name, FOLDER_FLAGS);
-	AUTO_DIR DIR *listing = fd < 0 ? NULL : fdopendir(fd);
-	if (!listing)
-		return 0; /* the code has just removed or moved it */
-	take_fd(&fd);
+	for (long len;
+	     count <= room && (len = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0;)
+		for (long at = 0; at < len && count <= room;) {
+			const struct dirent *entry = (const struct dirent *)(entries + at);
+			at += entry->d_reclen;
+			if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
+				continue;
+			count++;
 
-	long count = 0;
-	for (struct dirent *entry; count <= room && (entry = readdir(listing));) {
-		if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
-			continue;
-		count++;
-		if (entry->d_type == DT_DIR)
-			count +=
-				count_below(dirfd(listing), entry->d_name, room - count, depth + 1);
-	}
+			/* The code may just have removed or moved it. */
+			AUTO_CLOSE int below = entry->d_type == DT_DIR
+			                               ? openat(folder, entry->d_name, FOLDER_FLAGS)
+			                               : -1;
+			if (below >= 0)
+				count += count_in(below, room - count, depth + 1);
+		}
 	return count;
 }
 
 long workspace_count(long cap)
 {
-	static const char *const writable[] = {GUEST_WORKSPACE, "/tmp", "/dev/shm"};
+	/* Each is a mount, so code cannot put another in its place. */
+	static struct {
+		const char *path;
+		int fd;
+	} writable[] = {{GUEST_WORKSPACE, -1}, {"/tmp", -1}, {"/dev/shm", -1}};
 	long count = 0;
-	for (size_t i = 0; i < ARRAY_LEN(writable) && count <= cap; i++)
-		count += count_below(AT_FDCWD, writable[i], cap - count, 0);
+	for (size_t i = 0; i < ARRAY_LEN(writable) && count <= cap; i++) {
+		int *fd = &writable[i].fd;
+		if (*fd < 0)
+			*fd = open(writable[i].path, FOLDER_FLAGS);
+		if (*fd < 0 || lseek(*fd, 0, SEEK_SET) < 0)
+			return cap + 1;
+		count += count_in(*fd, cap - count, 0);
+	}
 	return count;
 }
