@@ -157,14 +157,19 @@ static void use_tool(struct agent *agent, enum wire_language tool)
 }
 
 /* Each exec gets a new source file: the last one's code could have kept hold of the old. */
+static void renew_source(struct agent *agent)
+{
+	close_fd(&agent->source);
+	agent->source = memfd_create("code", MFD_CLOEXEC);
+	require(agent->source >= 0 && fchmod(agent->source, 0444) == 0, "hold source text");
+}
+
 static void prepare_exec(struct agent *agent)
 {
 	agent->used = false;
 	code_kill_all();
 	code_close(&agent->code);
-	close_fd(&agent->source);
-	agent->source = memfd_create("code", MFD_CLOEXEC);
-	require(agent->source >= 0 && fchmod(agent->source, 0444) == 0, "hold source text");
+	renew_source(agent);
 	if (agent->language == WIRE_PYTHON)
 		require(code_start(&agent->code, WIRE_PYTHON, agent->source, NULL, 0) == 0,
 		        "start Python");
@@ -216,7 +221,9 @@ int main(int argc, char **argv)
 	agent.children = signalfd(-1, &child_ended, SFD_CLOEXEC | SFD_NONBLOCK);
 	require(agent.children >= 0, "watch its children");
 
-	prepare_exec(&agent);
+	renew_source(&agent);
+	agent.used = true;                /* so that a NEXT starts Python */
+	workspace_count(agent.max_files); /* makes the traced calls that the daemon waits for */
 	daemon_send(&agent.frame, WIRE_READY, 0);
 	for (;;) {
 		daemon_receive(&agent.frame);

@@ -3,11 +3,12 @@
  * which is the agent's standard input. Both ends run on one machine, so numbers are in its byte
  * order.
  *
- * The agent sends READY once. For each exec the daemon then sends any number of FILE frames, each
- * followed by its FILE_DATA, then CODE frames and one RUN. The agent answers with STDOUT and STDERR
- * as the code writes, and with one DONE when none of the code's processes is left. It then does
- * nothing until NEXT, so that the daemon can close that exec's audit first. A tool that the agent
- * carries out itself is asked for and answered in the same way.
+ * The agent sends READY once, and a NEXT may then have it start Python ahead of need. For each exec
+ * the daemon then sends any number of FILE frames, each followed by its FILE_DATA, then CODE frames
+ * and one RUN. The agent answers with STDOUT and STDERR as the code writes, and with one DONE when
+ * none of the code's processes is left. It then does nothing until NEXT, so that the daemon can
+ * close that exec's audit first. A tool that the agent carries out itself is asked for and answered
+ * in the same way.
  */
 #pragma once
 

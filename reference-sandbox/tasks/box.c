@@ -10,6 +10,9 @@
 #define PATIENCE_SEC 60
 #define LAST_WORDS_SEC 3 /* for a runsc that failed to boot to say why, and exit */
 
+/* After so many boxes in a row that had no use for a waiting Python, the next boot without one. */
+#define MAX_WITHOUT_PYTHON 8
+
 enum {
 	AWAIT_USAGE = 1,
 	AWAIT_BARRIER = 2,
@@ -90,26 +93,34 @@ void box_except(struct box *box, const struct egress_exception *exception)
 		box_fail(box, err.text);
 }
 
-void box_booted(struct box *box)
-{
-	if (box->stopping)
-		return;
-	evtimer_del(box->patience);
-	box->state = BOX_READY;
-	if (box->limits.mem_mb)
-		apply_claim(box);
-	if (box->owner->ready)
-		box->owner->ready(box->context);
-}
-
 static void tell_agent(struct box *box, enum wire_type type)
 {
 	if (!box->stopping && frames_put(bufferevent_get_output(box->agent), type) < 0)
 		box_fail(box, "out of memory");
 }
 
+void box_booted(struct box *box)
+{
+	if (box->stopping)
+		return;
+	evtimer_del(box->patience);
+	box->state = BOX_READY;
+	if (box->fleet->without_python < MAX_WITHOUT_PYTHON)
+		tell_agent(box, WIRE_NEXT);
+	if (box->limits.mem_mb)
+		apply_claim(box);
+	if (box->owner->ready)
+		box->owner->ready(box->context);
+}
+
 void box_run(struct box *box, const struct exec_request *request)
 {
+	struct fleet *fleet = box->fleet;
+	if (!box->has_run_code && wire_runs_code(request->language)) {
+		box->has_run_code = true;
+		fleet->without_python =
+			request->language == WIRE_PYTHON ? 0 : fleet->without_python + 1;
+	}
 	box->state = BOX_RUNNING;
 	if (!box->stopping && frames_put_exec(bufferevent_get_output(box->agent), request) < 0)
 		box_fail(box, "out of memory");

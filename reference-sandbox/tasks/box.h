@@ -22,6 +22,7 @@ struct fleet {
 	int supervisor;
 	int egress;
 	LIST_HEAD(, box) boxes;
+	unsigned without_python; /* boxes in a row whose first code was not Python */
 };
 
 /* Only `gone` is required. */
@@ -61,7 +62,7 @@ struct box {
 
 	struct fleet *fleet;
 	LIST_ENTRY(box) link;
-	struct event *keeper, *tracer, *patience;
+	struct event *keeper, *tracer, *tracer_rest, *patience;
 	struct bufferevent *agent;
 	enum {
 		TRACER_LISTENING,
@@ -70,6 +71,7 @@ struct box {
 		TRACER_LIVE
 	} tracer_state;
 	bool linked;
+	bool has_run_code;
 	struct order limits; /* mem_mb is 0 until a claim */
 	struct egress_grant grant;
 	unsigned awaited; /* answers that the settling still needs */

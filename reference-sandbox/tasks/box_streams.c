@@ -6,6 +6,7 @@
 
 #define TRACE_TURN 128     /* messages, before other sandboxes get theirs */
 #define TRACE_BACKLOG 8192 /* far more than a socket's buffer holds */
+#define TRACE_REST_US 2000
 #define AGENT_BACKLOG 1024 /* reads, likewise */
 
 static void on_tracer(evutil_socket_t fd, short what, void *context);
@@ -69,7 +70,19 @@ static void on_tracer(evutil_socket_t fd, short what, void *context)
 		watch_tracer(box, accept4(fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK));
 		return;
 	}
-	read_trace(box, TRACE_TURN);
+
+	/* To wake this process for each message would cost the guest more than its call does. */
+	if (read_trace(box, TRACE_TURN) && box->tracer && box->tracer_state == TRACER_LIVE &&
+	    evtimer_add(box->tracer_rest, &(struct timeval){.tv_usec = TRACE_REST_US}) == 0)
+		event_del(box->tracer);
+}
+
+static void on_tracer_rested(evutil_socket_t fd, short what, void *context)
+{
+	struct box *box = context;
+	(void)fd, (void)what;
+	if (box->tracer && event_add(box->tracer, NULL) < 0)
+		box_fail(box, "the trace points cannot be heard");
 }
 
 static bool take_frame(struct box *box, const struct frame *frame)
@@ -115,6 +128,9 @@ static void on_agent_gone(struct bufferevent *agent, short what, void *context)
 
 void box_open_streams(struct box *box, int agent, int tracer)
 {
+	box->tracer_rest = evtimer_new(box->fleet->base, on_tracer_rested, box);
+	if (!box->tracer_rest)
+		close_fd(&tracer);
 	watch_tracer(box, tracer);
 	if (evutil_make_socket_nonblocking(agent) == 0)
 		box->agent = bufferevent_socket_new(box->fleet->base, agent, BEV_OPT_CLOSE_ON_FREE);
@@ -131,6 +147,7 @@ void box_close_streams(struct box *box)
 {
 	box_drain_trace(box);
 	box_close_event(&box->tracer);
+	box_close_event(&box->tracer_rest);
 	if (!box->agent)
 		return;
 	struct evbuffer *input = bufferevent_get_input(box->agent);
