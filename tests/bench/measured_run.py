@@ -18,15 +18,16 @@ def own_processes(harness):
 
 
 class MeasuredRun:
+    """`peak_mb` is the most that the processes which exist at once have each held so far."""
+
     def __init__(self, out, *arguments, status=0):
-        started, peaks = time.perf_counter(), {}
+        started, self.peak_mb = time.perf_counter(), 0
         with subprocess.Popen([SANDPROOF, "run", "--out", out, *arguments],
                               stdout=subprocess.DEVNULL) as run:
             harness = Process(run.pid)
-            while not harness.ended(0.01 if time.perf_counter() - started < 20 else 0.1):
-                for pid in own_processes(harness):
-                    peaks[pid] = max(peaks.get(pid, 0), figures.memory_mb(pid, "VmHWM"))
+            while not harness.ended(0.02):
+                held = sum(figures.memory_mb(pid, "VmHWM") for pid in own_processes(harness))
+                self.peak_mb = max(self.peak_mb, held)
         self.seconds = time.perf_counter() - started
-        self.peak_mb = sum(peaks.values())
         assert run.returncode == status, f"exit {run.returncode}: {arguments}"
         self.counts = json.loads((out / "results.json").read_text())["counts"]

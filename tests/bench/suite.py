@@ -11,7 +11,7 @@ def main(folder):
     figures.show_times("baseline: cold `runsc run` with Python", cold)
     figures.show(f"the whole suite on refbox, {run.counts['pass']} checks", run.seconds, "s")
     figures.show("each check", each, "ms", f"{each / figures.median(cold):.2f} cold starts")
-    figures.show("the harness and its wardens, sum of their peaks", run.peak_mb, "MB", "Rss")
+    figures.show("the harness and its wardens, at their peak", run.peak_mb, "MB", "Rss")
 
 
 with figures.scratch() as made:
