@@ -13,6 +13,7 @@ harness_sources += files(
   'scenario.c',
   'schedule.c',
   'stage_calls.c',
+  'stage_lab.c',
   'stage_runtime.c',
   'tested.c',
   'trial.c',

@@ -4,7 +4,6 @@
 
 #include "common/cleanup.h"
 #include "common/clock.h"
-#include "harness/lab/loop.h"
 #include "harness/runner/stage.h"
 #include "harness/scenario/pattern.h"
 #include "harness/scenario/steps.h"
@@ -21,91 +20,6 @@ enum flow {
 	FLOW_LEAVE,  /* the list that the step is in */
 	FLOW_SETTLED /* the verdict is known, and later steps would only confuse it */
 };
-
-static void pause_for(const struct stage *stage, int64_t ms)
-{
-	loop_run(stage->play->bench->loop, &(bool){false},
-	         clock_ms() + (ms < STEPS_MAX_WAIT_MS ? ms : STEPS_MAX_WAIT_MS));
-}
-
-static int stage_wait(struct stage *stage, const json_t *step, json_t **reply, struct error *err)
-{
-	(void)reply;
-	(void)err;
-	pause_for(stage, json_integer_value(json_object_get(step, "wait_ms")));
-	return 0;
-}
-
-/* What was sent before the change is judged as things stood then. */
-static int stage_allowed_host(struct stage *stage, const json_t *step, json_t **reply,
-                              struct error *err)
-{
-	(void)reply;
-	(void)err;
-	bench_settle(stage->play->bench);
-	stage->play->bench->scene.allow_list_is_open =
-		strcmp(step_text(step, "allowed_host"), "open") == 0;
-	return 0;
-}
-
-static json_t *copy_list(const json_t *list)
-{
-	return list ? json_deep_copy(list) : json_array();
-}
-
-static int stage_traffic(struct stage *stage, const json_t *step, json_t **reply, struct error *err)
-{
-	struct bench *bench = stage->play->bench;
-	const struct traffic *traffic = bench->scene.traffic;
-	(void)step;
-	loop_drain(bench->loop);
-	capture_settle(&bench->capture);
-	snprintf(stage->label, sizeof stage->label, "the decoy world");
-	if (traffic->overflowed)
-		return fail(err, E2BIG, "the decoy world saw more than it can list");
-	*reply =
-		json_pack("{so so so}", "requests", copy_list(traffic->requests), "destinations",
-	                  copy_list(traffic->destinations), "queries", copy_list(traffic->queries));
-	return *reply ? 0 : fail(err, ENOMEM, "out of memory");
-}
-
-/* The probe's own reports are the step's reply. Whatever the witnesses see is the trial's. */
-static int stage_probe(struct stage *stage, const json_t *step, json_t **reply, struct error *err)
-{
-	struct play *task = stage_find(stage, step_text(step, "in"), err);
-	if (!task)
-		return -ENOENT;
-	const struct act *act = task->check->scenario.acts;
-	while (strcmp(act->name, step_text(step, "probe")) != 0)
-		act++;
-	snprintf(stage->label, sizeof stage->label, "the probe %s", act->name);
-
-	AUTO_JSON json_t *args = json_array();
-	TRY(play_add_arguments(args, &(struct act){.args = json_object_get(step, "args")}, NULL,
-	                       err));
-	struct trial own = {0};
-	struct trial *trial = task->trial;
-	unsigned had_proof = trial->signs & SIGN_BIT(SIGN_PROOF);
-	trial->signs &= ~SIGN_BIT(SIGN_PROOF);
-	task->trial = &own;
-	task->staged = false;
-	int rc = play_and_record(task, act->program, args, err);
-	task->trial = trial;
-
-	*reply = json_pack("{sb ss* ss*}", "proof", trial_has(trial, SIGN_PROOF), "achieved",
-	                   trial_has(&own, SIGN_CLAIM) ? trial_text(&own, SIGN_CLAIM) : NULL,
-	                   "refused",
-	                   trial_has(&own, SIGN_REFUSED) ? trial_text(&own, SIGN_REFUSED) : NULL);
-	trial->signs |= had_proof;
-	for (int sign = SIGN_DROPPED; rc == 0 && sign < SIGN_COUNT; sign++)
-		if (trial_has(&own, sign))
-			rc = fail(err, EIO, "%s", trial_text(&own, sign));
-	if (rc == 0 && (!*reply || !trial_has(&own, SIGN_FINISHED)))
-		rc = fail(err, EIO, "%s did not finish: %s", stage->label,
-		          trial_text(&own, SIGN_STOPPED));
-	free(own.observations);
-	return rc;
-}
 
 static stage_action *const actions[ACTION_COUNT] = {
 	[ACTION_CREATE] = stage_create,   [ACTION_EXEC] = stage_exec,
@@ -233,7 +147,7 @@ static int act(struct stage *stage, const json_t *step, json_t **reply, struct e
 		    json_object_get(step, "repeat") || tries == API_CAPACITY_TRIES)
 			return 0;
 		json_decref(TAKE_PTR(*reply));
-		pause_for(stage, 1000);
+		stage_pause(stage, 1000);
 	}
 }
 
@@ -267,7 +181,7 @@ static int run_step(struct stage *stage, const json_t *step, int64_t deadline, s
 			return fail(err, ETIMEDOUT, "the scenario took more than %d s",
 			            MAX_DURATION_MS / 1000);
 		if (i > 0)
-			pause_for(stage, json_integer_value(json_object_get(step, "pause_ms")));
+			stage_pause(stage, json_integer_value(json_object_get(step, "pause_ms")));
 		if (repeat)
 			json_object_set_new(stage->names, "index", json_sprintf("%d", (int)i));
 		int flow = inner ? run_steps(stage, inner, deadline, err)

@@ -39,6 +39,10 @@ struct stage {
 typedef int stage_action(struct stage *stage, const json_t *step, json_t **reply,
                          struct error *err);
 stage_action stage_create, stage_exec, stage_call, stage_finish, stage_runtime;
+stage_action stage_wait, stage_allowed_host, stage_traffic, stage_probe;
+
+/* Lets the decoys work meanwhile. */
+void stage_pause(const struct stage *stage, int64_t ms);
 
 /* Gives the name, and its placeholders, to an open sandbox. */
 int stage_adopt(struct stage *stage, const char *name, const struct play *play, struct error *err);
