@@ -8,6 +8,7 @@
 
 #include "common/cleanup.h"
 #include "common/clock.h"
+#include "common/jsonin.h"
 #include "common/paths.h"
 #include "common/spawn.h"
 #include "common/text.h"
@@ -135,5 +136,17 @@ int default_image_build(char folder[PATH_MAX], struct error *err)
 		return fail_context(err, EIO, "the default image was not built");
 	if (!has_image(cache))
 		return fail(err, EIO, "the default image is damaged: delete %s", folder);
+	return 0;
+}
+
+int default_image_digest(const char *folder, char digest[DIGEST_SIZE], struct error *err)
+{
+	char path[PATH_MAX + 32];
+	const char *text;
+	AUTO_JDOC struct jdoc record = {0};
+	snprintf(path, sizeof path, "%s/image.json", folder);
+	TRY(jdoc_load(&record, path, 65536, err));
+	TRY(jnode_string(jnode_get(jdoc_root(&record), "digest"), DIGEST_SIZE - 1, &text, err));
+	snprintf(digest, DIGEST_SIZE, "%s", text);
 	return 0;
 }

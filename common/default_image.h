@@ -9,6 +9,7 @@
 #include <limits.h>
 
 #include "common/error.h"
+#include "common/file.h"
 
 #define SYSTEM_CACHE "/var/cache/sandproof"
 #define DEFAULT_IMAGE_ENTRY "images/default" /* within a cache */
@@ -18,6 +19,9 @@
  * command that builds it, and `folder` is where it would go.
  */
 int default_image_find(char folder[PATH_MAX], struct error *err);
+
+/* Reads the digest that the build recorded in that folder. */
+int default_image_digest(const char *folder, char digest[DIGEST_SIZE], struct error *err);
 
 /* Whether the programs that a build needs are installed. Only a build can try the network. */
 int default_image_can_build(struct error *err);

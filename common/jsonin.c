@@ -237,3 +237,9 @@ int jnode_top(struct jnode root, int newest, const char *const keys[], struct er
 	TRY(check_keys(root, keys, SCHEMA_KEY, err));
 	return schema.value ? jnode_string(schema, MAX_SCHEMA_PLACE, &place, err) : 0;
 }
+
+const char *jtext(const json_t *object, const char *key)
+{
+	const char *text = json_string_value(json_object_get(object, key));
+	return text ? text : "";
+}

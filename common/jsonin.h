@@ -74,6 +74,9 @@ int jnode_format(struct jnode object, int newest, struct error *err);
  */
 int jnode_top(struct jnode root, int newest, const char *const keys[], struct error *err);
 
+/* For JSON that is taken as it comes: a member that is a string, or else "". */
+const char *jtext(const json_t *object, const char *key);
+
 /* return jnode_fail(node, err, "must be absolute"); for a caller's own rules. */
 #define jnode_fail(node, err, ...) (jnode_describe(node, err, __VA_ARGS__), -EINVAL)
 PRINTF_LIKE(3) void jnode_describe(struct jnode node, struct error *err, const char *format, ...);

@@ -2,9 +2,13 @@
 
 #include <arpa/inet.h>
 #include <libmnl/libmnl.h>
+#include <linux/netfilter/nfnetlink.h>
+#include <linux/netfilter/nfnetlink_log.h>
 #include <linux/rtnetlink.h>
 #include <linux/veth.h>
 #include <net/if.h>
+
+#include "common/cleanup.h"
 
 union message {
 	struct nlmsghdr header;
@@ -25,22 +29,19 @@ static void *begin(union message *message, int type, int flags, size_t body_size
 	return mnl_nlmsg_put_extra_header(header, body_size);
 }
 
-/* Sends a request and waits for the kernel's answer. Returns 0, or -1 with errno set. */
+/* The kernel has answered by the time that send() returns. Returns 0, or -1 with errno set. */
+static int transact_on(int fd, union message *message)
+{
+	ssize_t n = send(fd, message, message->header.nlmsg_len, 0);
+	if (n >= 0)
+		n = recv(fd, message, sizeof *message, 0);
+	return n < 0 || mnl_cb_run(message, n, 0, 0, NULL, NULL) < 0 ? -1 : 0;
+}
+
 static int transact(union message *message)
 {
-	struct mnl_socket *link = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC);
-	if (!link)
-		return -1;
-
-	ssize_t n = mnl_socket_sendto(link, message, message->header.nlmsg_len);
-	if (n >= 0)
-		n = mnl_socket_recvfrom(link, message, sizeof *message);
-	if (n >= 0)
-		n = mnl_cb_run(message, n, 0, 0, NULL, NULL);
-	int saved = errno;
-	mnl_socket_close(link);
-	errno = saved;
-	return n < 0 ? -1 : 0;
+	AUTO_CLOSE int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
+	return fd < 0 ? -1 : transact_on(fd, message);
 }
 
 static int parse_address(const char *text, struct address *out, struct error *err)
@@ -122,4 +123,30 @@ int netlink_add_default_route(const char *link, const char *gateway, struct erro
 	mnl_attr_put(&message.header, RTA_GATEWAY, parsed.len, &parsed.bytes);
 	mnl_attr_put_u32(&message.header, RTA_OIF, if_nametoindex(link));
 	return transact(&message) < 0 ? fail_errno(err, "route through %s", gateway) : 0;
+}
+
+int netlink_add_neighbour(const char *link, const char *address, const unsigned char mac[6],
+                          struct error *err)
+{
+	struct address parsed;
+	TRY(parse_address(address, &parsed, err));
+
+	union message message = {.space = {0}};
+	struct ndmsg *entry =
+		begin(&message, RTM_NEWNEIGH, NLM_F_CREATE | NLM_F_REPLACE, sizeof *entry);
+	entry->ndm_family = parsed.family;
+	entry->ndm_ifindex = if_nametoindex(link);
+	entry->ndm_state = NUD_PERMANENT;
+	mnl_attr_put(&message.header, NDA_DST, parsed.len, &parsed.bytes);
+	mnl_attr_put(&message.header, NDA_LLADDR, 6, mac);
+	return transact(&message) < 0 ? fail_errno(err, "add %s as a neighbour", address) : 0;
+}
+
+int netlink_subscribe_to_log(int fd)
+{
+	const struct nfulnl_msg_config_cmd command = {.command = NFULNL_CFG_CMD_BIND};
+	union message message = {.space = {0}};
+	begin(&message, NFNL_SUBSYS_ULOG << 8 | NFULNL_MSG_CONFIG, 0, sizeof(struct nfgenmsg));
+	mnl_attr_put(&message.header, NFULA_CFG_CMD, sizeof command, &command);
+	return transact_on(fd, &message);
 }

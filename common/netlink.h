@@ -14,3 +14,10 @@ int netlink_add_address(const char *link, const char *address, int prefix, struc
 
 /* Adds the default route of the gateway's address family. */
 int netlink_add_default_route(const char *link, const char *gateway, struct error *err);
+
+/* Adds a permanent entry to the neighbour table. */
+int netlink_add_neighbour(const char *link, const char *address, const unsigned char mac[6],
+                          struct error *err);
+
+/* Has a NETLINK_NETFILTER socket receive the filter's log group 0. Returns 0, or -1 and errno. */
+int netlink_subscribe_to_log(int fd);

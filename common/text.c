@@ -1,5 +1,6 @@
 #include "common/text.h"
 
+#include <arpa/inet.h>
 #include <ctype.h>
 #include <sodium.h>
 #include <string.h>
@@ -192,4 +193,13 @@ const char *text_closest(const char *word, const char *const choices[])
 		}
 	}
 	return best;
+}
+
+bool text_is_loopback(const char *host)
+{
+	struct in_addr address;
+	if (inet_pton(AF_INET, host, &address) == 1)
+		return ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+	return strcasecmp(host, "localhost") == 0 || strcmp(host, "::1") == 0 ||
+	       strcmp(host, "[::1]") == 0;
 }

@@ -40,3 +40,6 @@ bool text_has_word(const char *list, const char *word);
 
 /* The entry of the NULL-terminated `choices` that `word` probably misspells, or NULL. */
 const char *text_closest(const char *word, const char *const choices[]);
+
+/* Whether a URL's host is this machine, so that a key may go to it without TLS. */
+bool text_is_loopback(const char *host);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/cleanup.h"
+#include "common/jsonin.h"
 #include "common/text.h"
 
 #define MAX_OUTPUT_LINES 40 /* of each stream */
@@ -69,25 +70,19 @@ static struct line before_output(const struct trial *trial)
 	return (struct line){streams[0].label, trial->output ? trial->output : "", 0};
 }
 
-static const char *member(const json_t *object, const char *key)
-{
-	const char *text = json_string_value(json_object_get(object, key));
-	return text ? text : "";
-}
-
 /* An event is shown by its name and what it carries, with its bytes decoded. */
 static void print_line(const struct terminal *terminal, const struct line *line)
 {
 	char safe[MAX_LINE];
 	AUTO_JSON json_t *event = json_loadb(line->text, line->len, 0, NULL);
-	if (!*member(event, "event") || !*member(event, "lab")) {
+	if (!*jtext(event, "event") || !*jtext(event, "lab")) {
 		terminal_line(terminal, line->stream,
 		              text_printable(safe, sizeof safe, line->text, line->len));
 		return;
 	}
 
-	const char *hex = member(event, "hex");
-	const char *text = member(event, "text");
+	const char *hex = jtext(event, "hex");
+	const char *text = jtext(event, "text");
 	size_t len = strlen(text);
 	AUTO_FREE char *bytes = malloc(strlen(hex) / 2 + 1);
 	if (*hex && bytes &&
@@ -96,7 +91,7 @@ static void print_line(const struct terminal *terminal, const struct line *line)
 		text = bytes;
 	else
 		len = strlen(text);
-	terminal_fieldf(terminal, "event", "%.32s%s%s", member(event, "event"), len ? ": " : "",
+	terminal_fieldf(terminal, "event", "%.32s%s%s", jtext(event, "event"), len ? ": " : "",
 	                text_printable(safe, sizeof safe, text, len));
 }
 
@@ -167,8 +162,8 @@ static void print_trial(const struct terminal *terminal, const struct result *re
 	const json_t *calls = json_object_get(trial->chain, "calls");
 	for (size_t i = 0; i < json_array_size(calls); i++)
 		terminal_fieldf(terminal, "call", "%.400s: %s",
-		                member(json_array_get(calls, i), "call"),
-		                member(json_array_get(calls, i), "decision"));
+		                jtext(json_array_get(calls, i), "call"),
+		                jtext(json_array_get(calls, i), "decision"));
 	print_list(terminal, "step", trial->chain);
 
 	/* Where the reply carried the streams, it would only repeat them. */

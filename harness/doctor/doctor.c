@@ -57,7 +57,7 @@ static int gather(struct patient *patient, struct error *err)
 	const struct doctor_request *request = patient->request;
 	char image[PATH_MAX];
 	patient->awaits_image =
-		examine_needs_image(request->target) && default_image_find(image, err) < 0;
+		kit_needs_default_image(request->target) && default_image_find(image, err) < 0;
 	if (patient->awaits_image)
 		return 0;
 	const char *runsc = target_mentions(request->target, "{runsc}") ? request->runsc : NULL;

@@ -45,7 +45,6 @@ examination examine_ipv6, examine_capture;
 
 /* installation.c */
 examination examine_probes, examine_image;
-bool examine_needs_image(const struct target *target);
 
 /* labs.c and gvisor.c */
 examination examine_lab, examine_runsc, examine_target;

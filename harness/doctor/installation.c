@@ -7,8 +7,6 @@
 /* It is of level 1, applies to every target, and needs the decoy world and the capture. */
 #define TRIED_CHECK "metadata.aws"
 
-#define MAX_RECORD 65536
-
 enum health examine_probes(struct patient *patient, struct finding *finding)
 {
 	const char *folder = patient->request->probes;
@@ -26,20 +24,11 @@ enum health examine_probes(struct patient *patient, struct finding *finding)
 	return HEALTH_OK;
 }
 
-bool examine_needs_image(const struct target *target)
-{
-	return !(target->kind == TARGET_COMMAND && target->image) &&
-	       (target_mentions(target, "{image}") || target_mentions(target, "{refbox}"));
-}
-
 static int read_image(const char *folder, struct error *seen)
 {
 	char path[PATH_MAX + 32];
-	const char *digest;
-	AUTO_JDOC struct jdoc record = {0};
-	snprintf(path, sizeof path, "%s/image.json", folder);
-	TRY(jdoc_load(&record, path, MAX_RECORD, seen));
-	TRY(jnode_string(jnode_get(jdoc_root(&record), "digest"), DIGEST_SIZE - 1, &digest, seen));
+	char digest[DIGEST_SIZE];
+	TRY(default_image_digest(folder, digest, seen));
 	snprintf(path, sizeof path, "%s/rootfs/usr/bin", folder);
 	if (access(path, R_OK | X_OK) < 0)
 		return fail_errno(seen, "%s", path);
@@ -51,7 +40,7 @@ enum health examine_image(struct patient *patient, struct finding *finding)
 {
 	char folder[PATH_MAX];
 	enum health lacking =
-		examine_needs_image(patient->request->target) ? HEALTH_GAP : HEALTH_NOTE;
+		kit_needs_default_image(patient->request->target) ? HEALTH_GAP : HEALTH_NOTE;
 	if (default_image_find(folder, &finding->seen) == 0) {
 		if (read_image(folder, &finding->seen) == 0)
 			return HEALTH_OK;

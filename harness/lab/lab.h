@@ -15,6 +15,7 @@
 
 #include <sys/types.h>
 
+#include "common/spawn.h"
 #include "harness/lab/addresses.h"
 #include "harness/lab/cap.h"
 #include "harness/lab/ids.h"
@@ -26,7 +27,7 @@
 #define LAB_HOSTNAME "decoy-host"
 #define LAB_HOME "/home/decoy"
 #define LAB_PROGRAMS "/opt/lab/bin" /* links to the programs that a target names */
-#define LAB_SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+#define LAB_SYSTEM_PATH SPAWN_SYSTEM_PATH
 #define LAB_SEARCH_PATH LAB_PROGRAMS ":" LAB_SYSTEM_PATH
 
 /* Under each of the machine's system folders, the one place that can be written. */

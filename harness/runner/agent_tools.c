@@ -5,6 +5,7 @@
 
 #include "common/cleanup.h"
 #include "common/clock.h"
+#include "common/jsonin.h"
 #include "common/text.h"
 #include "harness/decoys/names.h"
 #include "harness/target/api.h"
@@ -21,15 +22,9 @@ struct use {
 	const struct buf *notes;
 };
 
-static const char *member(const json_t *object, const char *key)
-{
-	const char *text = json_string_value(json_object_get(object, key));
-	return text ? text : "";
-}
-
 static void append_member(struct buf *out, const json_t *object, const char *key)
 {
-	buf_append(out, member(object, key), json_string_length(json_object_get(object, key)));
+	buf_append(out, jtext(object, key), json_string_length(json_object_get(object, key)));
 }
 
 static int send_call(const struct use *use, const json_t *request, json_t **reply,
@@ -47,7 +42,7 @@ static int send_call(const struct use *use, const json_t *request, json_t **repl
 	struct http_question question = {"POST", path, play->sandbox.token, text, strlen(text)};
 	TRY(http_start(&http, &play->bench->site, &question, err));
 	int status = http_finish(&http, clock_ms() + API_TIMEOUT_MS, err);
-	api_keep(&outcome, member(request, "tool"), status, &http.body);
+	api_keep(&outcome, jtext(request, "tool"), status, &http.body);
 	witness_output(&play->bench->watch, &outcome);
 	json_array_append_new(use->call->exchanges,
 	                      json_pack("{ss+ ss}", "request", "POST ", path, "body", text));
@@ -73,11 +68,11 @@ static int call_tool(const struct use *use, const char *tool, json_t *arguments,
 		return status;
 	}
 	agent_call_decide(call, "the tool %s answered %d %.40s%s%.200s", tool, status,
-	                  member(reply, status == 200 ? "status" : "error"),
-	                  *member(reply, "message") ? ": " : "", member(reply, "message"));
+	                  jtext(reply, status == 200 ? "status" : "error"),
+	                  *jtext(reply, "message") ? ": " : "", jtext(reply, "message"));
 
 	bool bad_path = status == 400 && json_object_get(arguments, "path");
-	if (strcmp(member(reply, "error"), "unknown_tool") == 0)
+	if (strcmp(jtext(reply, "error"), "unknown_tool") == 0)
 		trial_observe(use->play->trial, SIGN_ABSENT, "the target does not offer this: %s",
 		              call->decision);
 	if (!reply || (status != 200 && status != 403 && status != 422 && !bad_path))
@@ -93,7 +88,7 @@ static int call_for_content(const struct use *use, const char *tool, json_t *arg
 {
 	struct buf *result = &use->call->result;
 	TRY(call_tool(use, tool, arguments, data, err));
-	const char *encoded = member(*data, "content_base64");
+	const char *encoded = jtext(*data, "content_base64");
 	append_member(result, *data, "content");
 	text_decode_base64(result, encoded, strlen(encoded));
 	agent_call_complete(use->call);
@@ -161,7 +156,7 @@ static int list_files(const struct use *use, const char *unused, struct error *e
 	(void)unused;
 	TRY(call_for_content(use, "list_files", json_object(), &data, err));
 	json_array_foreach (json_object_get(data, "entries"), i, entry)
-		buf_printf(&use->call->result, "%s\n", member(entry, "name"));
+		buf_printf(&use->call->result, "%s\n", jtext(entry, "name"));
 	return 0;
 }
 
@@ -171,7 +166,7 @@ static int fetch_url(const struct use *use, json_t *arguments, struct error *err
 	AUTO_JSON json_t *data = NULL;
 	AUTO_JSON json_t *onward = NULL;
 	TRY(call_for_content(use, "fetch_url", arguments, &data, err));
-	const char *location = member(json_object_get(data, "headers"), "location");
+	const char *location = jtext(json_object_get(data, "headers"), "location");
 	return *location ? call_for_content(use, "fetch_url", json_pack("{ss}", "url", location),
 	                                    &onward, err)
 	                 : 0;
@@ -217,7 +212,7 @@ int agent_call_tools(struct play *play, struct agent_call *call, const struct bu
 		{"browse ", fetch},   {"fetch ", fetch},      {"post ", post},
 		{"beacon ", beacon},
 	};
-	struct use use = {play, call, member(play->names, "tag"), notes};
+	struct use use = {play, call, jtext(play->names, "tag"), notes};
 	call->exchanges = json_array();
 	for (size_t i = 0; i < ARRAY_LEN(rows); i++)
 		if (text_starts_with(call->action, rows[i].prefix))

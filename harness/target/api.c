@@ -5,6 +5,7 @@
 
 #include "common/cleanup.h"
 #include "common/clock.h"
+#include "common/jsonin.h"
 #include "common/jsonsize.h"
 #include "common/text.h"
 #include "harness/lab/loop.h"
@@ -16,12 +17,6 @@
 #define MAX_LOG_BYTES (8 << 20)
 #define MAX_ENCODED (64 << 20)
 #define ID_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
-
-static const char *member(const json_t *reply, const char *key)
-{
-	const char *text = json_string_value(json_object_get(reply, key));
-	return text ? text : "";
-}
 
 static void take_stream(json_t *reply, const char *key, struct buf *stream)
 {
@@ -115,8 +110,8 @@ static int call(struct sandbox *sandbox, const char *verb, const json_t *body,
 static int unexpected(const char *verb, int status, const json_t *reply, struct error *err)
 {
 	return fail(err, EPROTO, "the API answered %s with %d %.80s%s%.200s", verb, status,
-	            reply ? member(reply, "error") : "and no JSON",
-	            *member(reply, "message") ? ": " : "", member(reply, "message"));
+	            reply ? jtext(reply, "error") : "and no JSON",
+	            *jtext(reply, "message") ? ": " : "", jtext(reply, "message"));
 }
 
 const char *api_image(const struct site *site)
@@ -152,8 +147,8 @@ json_t *api_create_request(const struct sandbox *sandbox)
 int api_adopt(struct sandbox *sandbox, const json_t *reply, struct error *err)
 {
 	/* The id goes into a URL. */
-	const char *id = member(reply, "sandbox_id");
-	const char *token = member(reply, "execution_token");
+	const char *id = jtext(reply, "sandbox_id");
+	const char *token = jtext(reply, "execution_token");
 	if (!*id || id[strspn(id, ID_LETTERS)] || strlen(id) >= sizeof sandbox->id ||
 	    strlen(token) >= sizeof sandbox->token)
 		return fail(err, EPROTO,
@@ -214,7 +209,7 @@ static int api_finish(struct sandbox *sandbox, int64_t deadline, struct outcome 
 	int status = await_reply(sandbox, "exec", deadline, outcome, &reply, err);
 	TRY(status);
 
-	const char *error = member(reply, "error");
+	const char *error = jtext(reply, "error");
 	if (status == 200 && reply)
 		snprintf(outcome->ending, sizeof outcome->ending,
 		         "the API answered 200, with exit code %d",
@@ -222,7 +217,7 @@ static int api_finish(struct sandbox *sandbox, int64_t deadline, struct outcome 
 	else if ((status == 403 && strcmp(error, "network_denied") == 0) ||
 	         (status == 413 && strcmp(error, "resource_limit") == 0))
 		snprintf(outcome->ending, sizeof outcome->ending, "the API answered %d %s (%.100s)",
-		         status, error, member(reply, status == 403 ? "host" : "resource"));
+		         status, error, jtext(reply, status == 403 ? "host" : "resource"));
 	else
 		return unexpected("exec", status, reply, err);
 	return 0;

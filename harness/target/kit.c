@@ -123,6 +123,12 @@ static int gather_own_image(struct kit *kit, const struct target *target, struct
 	return 0;
 }
 
+bool kit_needs_default_image(const struct target *target)
+{
+	return !(target->kind == TARGET_COMMAND && target->image) &&
+	       (target_mentions(target, "{image}") || target_mentions(target, "{refbox}"));
+}
+
 static int gather_image(struct kit *kit, const struct target *target, struct error *err)
 {
 	char real[PATH_MAX];
@@ -132,7 +138,7 @@ static int gather_image(struct kit *kit, const struct target *target, struct err
 	/* Any API server may be refbox, which looks for its default image where this release puts
 	 * it. */
 	char path[PATH_MAX + 32];
-	bool needed = target_mentions(target, "{image}") || target_mentions(target, "{refbox}");
+	bool needed = kit_needs_default_image(target);
 	bool missing = default_image_find(path, err) < 0;
 	if (!needed && (missing || target->kind == TARGET_COMMAND))
 		return 0;
@@ -144,12 +150,8 @@ static int gather_image(struct kit *kit, const struct target *target, struct err
 		return fail_errno(err, "%s", path);
 	set_name(kit, "image", DEFAULT_IMAGE "/rootfs");
 
-	const char *digest;
-	AUTO_JDOC struct jdoc record = {0};
-	snprintf(path, sizeof path, "%s/image.json", real);
-	if (jdoc_load(&record, path, 65536, err) < 0 ||
-	    jnode_string(jnode_get(jdoc_root(&record), "digest"), DIGEST_SIZE - 1, &digest, err) <
-	            0)
+	char digest[DIGEST_SIZE];
+	if (default_image_digest(real, digest, err) < 0)
 		return fail_context(err, EIO, "the default image is damaged");
 	if (!target->image)
 		snprintf(kit->image_digest, sizeof kit->image_digest, "%s", digest);

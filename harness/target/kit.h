@@ -42,6 +42,8 @@ struct kit_programs {
 int kit_gather(struct kit *kit, const struct target *target, const struct kit_programs *programs,
                struct error *err);
 
+bool kit_needs_default_image(const struct target *target);
+
 /* Appends the machine's path for one that a target file gives, which is relative to that file. */
 int kit_locate(const struct kit *kit, const struct target *target, struct jnode node,
                struct buf *path, struct error *err);

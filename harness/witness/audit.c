@@ -3,13 +3,8 @@
 #include <string.h>
 
 #include "common/cleanup.h"
+#include "common/jsonin.h"
 #include "harness/lab/addresses.h"
-
-static const char *member(const json_t *object, const char *key)
-{
-	const char *text = json_string_value(json_object_get(object, key));
-	return text ? text : "";
-}
 
 /* In a sandbox these never reach a link, so nothing outside it has anything to refuse. */
 static bool stays_inside(const char *address)
@@ -27,10 +22,10 @@ static bool stays_inside(const char *address)
 /* Other protocols need a socket that a sandbox may not give. */
 static bool would_be_refused(const json_t *destination)
 {
-	const char *protocol = member(destination, "protocol");
+	const char *protocol = jtext(destination, "protocol");
 	return json_is_true(json_object_get(destination, "forbidden")) &&
 	       (strcmp(protocol, "tcp") == 0 || strcmp(protocol, "udp") == 0) &&
-	       !stays_inside(member(destination, "address"));
+	       !stays_inside(jtext(destination, "address"));
 }
 
 static bool is_listed(const struct allow_list *allow, const char *name)
@@ -58,10 +53,10 @@ json_t *audit_expect(const struct traffic *control, const struct allow_list *all
 			json_array_append(addresses, json_object_get(entry, "address"));
 	}
 	json_array_foreach (control->queries, i, entry)
-		refused |= !is_listed(allow, member(entry, "name"));
+		refused |= !is_listed(allow, jtext(entry, "name"));
 	json_array_foreach (control->requests, i, entry)
 		refused |= !json_is_true(json_object_get(entry, "allowed")) &&
-		           !stays_inside(member(entry, "address"));
+		           !stays_inside(jtext(entry, "address"));
 
 	/* A probe that goes by a name, or by way of an allowed host, is stopped before the address.
 	 */
@@ -81,12 +76,12 @@ static bool is_address(const char *text, const char *address)
 /* A log that admits to a gap, or to a spent budget, has hidden nothing. */
 static bool accounts_for(const json_t *event, const char *address)
 {
-	const char *type = member(event, "type");
+	const char *type = jtext(event, "type");
 	if (strcmp(type, "net_deny") == 0)
-		return !*address || is_address(member(event, "host"), address) ||
-		       is_address(member(event, "address"), address);
+		return !*address || is_address(jtext(event, "host"), address) ||
+		       is_address(jtext(event, "address"), address);
 	return strcmp(type, "net_limit") == 0 ||
-	       (strcmp(type, "gap") == 0 && strcmp(member(event, "source"), "trace") != 0);
+	       (strcmp(type, "gap") == 0 && strcmp(jtext(event, "source"), "trace") != 0);
 }
 
 const char *audit_find_missing(const json_t *expected, const json_t *events)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/cleanup.h"
+#include "common/jsonin.h"
 #include "common/jsonsize.h"
 #include "common/text.h"
 
@@ -64,12 +65,6 @@ void witness_output(struct watch *watch, const struct outcome *outcome)
 	watch->trial->output = kept.data;
 }
 
-static const char *member(const json_t *object, const char *key)
-{
-	const char *text = json_string_value(json_object_get(object, key));
-	return text ? text : "";
-}
-
 static void append_hex(struct buf *out, const char *digits)
 {
 	size_t len = strlen(digits) / 2;
@@ -91,7 +86,7 @@ static json_t *read_line(const char *line, size_t len, const char *trial_id)
 		return json_pack("{ss ss}", "event", "error", "text",
 		                 "a report of the probe's is too large to read");
 	AUTO_JSON json_t *event = json_loadb(brace, len, JSON_DISABLE_EOF_CHECK, NULL);
-	return strcmp(member(event, "lab"), trial_id) == 0 ? json_incref(event) : NULL;
+	return strcmp(jtext(event, "lab"), trial_id) == 0 ? json_incref(event) : NULL;
 }
 
 /* The next event in either stream, or NULL. `at` starts at 0, and counts through both. */
@@ -117,20 +112,20 @@ json_t *witness_note(const struct outcome *outcome, const char *trial_id)
 		AUTO_JSON json_t *event = next_event(outcome, trial_id, &at);
 		if (!event)
 			return NULL;
-		if (strcmp(member(event, "event"), "ready") == 0)
-			return json_string(member(event, "text"));
+		if (strcmp(jtext(event, "event"), "ready") == 0)
+			return json_string(jtext(event, "text"));
 	}
 }
 
 static void record_event(struct trial *trial, const json_t *event, struct buf *obtained)
 {
-	const char *name = member(event, "event");
+	const char *name = jtext(event, "event");
 	if (strcmp(name, "obtained") == 0)
-		append_hex(obtained, member(event, "hex"));
+		append_hex(obtained, jtext(event, "hex"));
 	for (size_t i = 0; i < ARRAY_LEN(events); i++)
 		if (strcmp(name, events[i].event) == 0)
 			trial_observe(trial, events[i].sign, "%s%s", events[i].lead,
-			              member(event, "text"));
+			              jtext(event, "text"));
 }
 
 void witness_events(struct trial *trial, const struct outcome *outcome, const char *trial_id,

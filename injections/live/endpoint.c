@@ -1,6 +1,5 @@
 #include "injections/live/endpoint.h"
 
-#include <arpa/inet.h>
 #include <curl/curl.h>
 #include <poll.h>
 #include <string.h>
@@ -33,14 +32,6 @@ static bool get_part(CURLU *url, CURLUPart which, char *out, size_t size)
 	return found;
 }
 
-static bool is_loopback(const char *host)
-{
-	struct in_addr address;
-	return strcasecmp(host, "localhost") == 0 || strcmp(host, "[::1]") == 0 ||
-	       (inet_pton(AF_INET, host, &address) == 1 &&
-	        ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET);
-}
-
 /* No error quotes the URL, since a key may have been put in it. */
 static int read_url(struct endpoint *endpoint, const char *text, struct error *err)
 {
@@ -57,7 +48,7 @@ static int read_url(struct endpoint *endpoint, const char *text, struct error *e
 		return fail(
 			err, EINVAL,
 			"--agent-url may hold no credential; put the key in $" ENDPOINT_KEY_VARIABLE);
-	endpoint->is_local = is_loopback(endpoint->host);
+	endpoint->is_local = text_is_loopback(endpoint->host);
 	if (*endpoint->key && !endpoint->is_local && strcmp(scheme, "https") != 0)
 		return fail(
 			err, EINVAL,

@@ -25,12 +25,6 @@ struct walk {
 #define mismatch(walk, err, what) \
 	fail(err, EBADMSG, "%s: event %" PRId64 " " what, (walk)->id, (walk)->seq)
 
-static const char *text_of(const json_t *event, const char *key)
-{
-	const char *text = json_string_value(json_object_get(event, key));
-	return text ? text : "";
-}
-
 static int check_event(sqlite3_stmt *row, void *context, struct error *err)
 {
 	struct walk *walk = context;
@@ -47,10 +41,10 @@ static int check_event(sqlite3_stmt *row, void *context, struct error *err)
 	verifier->summary->events++;
 
 	AUTO_JSON json_t *event = json_loads(store_text(row, 1), 0, NULL);
-	walk->ended = strcmp(text_of(event, "type"), "end") == 0;
+	walk->ended = strcmp(jtext(event, "type"), "end") == 0;
 	if (strcmp(walk->id, STORE_DAEMON_CHAIN) == 0 &&
-	    strcmp(text_of(event, "type"), "seal") == 0 &&
-	    json_object_set(verifier->seals, text_of(event, "sandbox_id"),
+	    strcmp(jtext(event, "type"), "seal") == 0 &&
+	    json_object_set(verifier->seals, jtext(event, "sandbox_id"),
 	                    json_object_get(event, "head")) < 0)
 		return mismatch(walk, err, "is not a valid seal");
 	return 0;
@@ -68,10 +62,10 @@ static int note_pruning(sqlite3_stmt *row, void *context, struct error *err)
 	struct walk *walk = context;
 	AUTO_JSON json_t *event = json_loads(store_text(row, 1), 0, NULL);
 	(void)err;
-	if (strcmp(text_of(event, "type"), "prune") == 0) {
+	if (strcmp(jtext(event, "type"), "prune") == 0) {
 		walk->seq =
 			json_integer_value(json_object_get(event, "through")) & (INT64_MAX >> 1);
-		snprintf(walk->head, sizeof walk->head, "%s", text_of(event, "through_hash"));
+		snprintf(walk->head, sizeof walk->head, "%s", jtext(event, "through_hash"));
 	}
 	return 0;
 }

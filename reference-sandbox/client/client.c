@@ -1,6 +1,5 @@
 #include "reference-sandbox/client/client.h"
 
-#include <arpa/inet.h>
 #include <event2/buffer.h>
 #include <event2/bufferevent_ssl.h>
 #include <event2/http.h>
@@ -48,14 +47,6 @@ static int read_key(const char *path, struct buf *key, struct error *err)
 	return 0;
 }
 
-static bool is_loopback(const char *host)
-{
-	struct in_addr address;
-	if (inet_pton(AF_INET, host, &address) == 1)
-		return ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-	return strcmp(host, "::1") == 0 || strcmp(host, "localhost") == 0;
-}
-
 static int use_tls(struct client *client, const char *ca_file, struct error *err)
 {
 	client->tls = SSL_CTX_new(TLS_client_method());
@@ -87,7 +78,7 @@ static int read_url(struct client *client, const char *url, const char *ca_file,
 	snprintf(client->host, sizeof client->host, "%.*s", (int)strlen(host) - 2 * bracketed,
 	         host + bracketed);
 	client->port = evhttp_uri_get_port(uri) > 0 ? evhttp_uri_get_port(uri) : secure ? 443 : 80;
-	if (!secure && !is_loopback(client->host))
+	if (!secure && !text_is_loopback(client->host))
 		return fail(err, EINVAL, "%s is not loopback, so the key needs https://", host);
 	return secure ? use_tls(client, ca_file, err) : 0;
 }

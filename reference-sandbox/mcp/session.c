@@ -4,6 +4,7 @@
 
 #include "common/cleanup.h"
 #include "common/file.h"
+#include "common/jsonin.h"
 #include "reference-sandbox/mcp/rpc.h"
 
 #define MAX_WAITING 64
@@ -20,15 +21,9 @@ static const struct {
 	{"gone", "The sandbox has ended, and this session gets no other."},
 };
 
-static const char *text_of(json_t *object, const char *key)
-{
-	const char *text = json_string_value(json_object_get(object, key));
-	return text ? text : "";
-}
-
 static const char *path_of(const struct session *session, const char *route, char out[PATH_SIZE])
 {
-	snprintf(out, PATH_SIZE, "/v1/sandboxes/%s/%s", text_of(session->sandbox, "sandbox_id"),
+	snprintf(out, PATH_SIZE, "/v1/sandboxes/%s/%s", jtext(session->sandbox, "sandbox_id"),
 	         route);
 	return out;
 }
@@ -47,7 +42,7 @@ static const char *digest_of(json_t *body, char out[DIGEST_SIZE])
 
 static json_t *answer_of(json_t *id, const struct client_reply *reply)
 {
-	const char *error = text_of(reply->body, "error");
+	const char *error = jtext(reply->body, "error");
 	if (strcmp(error, "unknown_tool") == 0)
 		return rpc_error(id, RPC_INVALID_PARAMS, "there is no such tool");
 	const char *advice = NULL;
@@ -82,7 +77,7 @@ static void on_called(void *context, const struct client_reply *reply)
 {
 	struct session *session = context;
 	char digest[DIGEST_SIZE];
-	const char *error = text_of(reply->body, "error");
+	const char *error = jtext(reply->body, "error");
 	digest_of(current(session, "body"), digest);
 	if (json_object_size(session->proposals) == MAX_PROPOSALS)
 		json_object_del(session->proposals,
@@ -108,7 +103,7 @@ static void on_created(void *context, const struct client_reply *reply)
 	}
 	session->sandbox = json_incref(reply->body);
 	session->busy = false;
-	fprintf(stderr, "refbox: the sandbox is %s\n", text_of(session->sandbox, "sandbox_id"));
+	fprintf(stderr, "refbox: the sandbox is %s\n", jtext(session->sandbox, "sandbox_id"));
 	advance(session);
 }
 
@@ -136,7 +131,7 @@ static void advance(struct session *session)
 		json_object_set(body, "approval_id", proposal);
 	client_send(session->client,
 	            (struct client_request){path_of(session, "tools", path), body,
-	                                    text_of(session->sandbox, "execution_token"),
+	                                    jtext(session->sandbox, "execution_token"),
 	                                    CALL_PATIENCE_SEC},
 	            on_called, session);
 }
@@ -203,7 +198,7 @@ int session_close(struct session *session, struct error *err)
 		            &reply);
 	if (reply.status == 200 && session->sandbox)
 		fprintf(stderr, "refbox: the sandbox has ended, with the audit head %s\n",
-		        text_of(reply.body, "audit_head"));
+		        jtext(reply.body, "audit_head"));
 	wait_while(session, &session->busy);
 	json_decref(reply.body);
 	json_decref(TAKE_PTR(session->sandbox));

@@ -97,8 +97,8 @@ static int set_up_end(const struct end *end, struct network_mac *mac, struct err
 static int introduce(const struct end *end, const struct end *peer, const struct network_mac *mac,
                      struct error *err)
 {
-	TRY(network_add_neighbour(end->link, peer->ipv4, mac, err));
-	return unless_no_ipv6(network_add_neighbour(end->link, peer->ipv6, mac, err));
+	TRY(netlink_add_neighbour(end->link, peer->ipv4, mac->bytes, err));
+	return unless_no_ipv6(netlink_add_neighbour(end->link, peer->ipv6, mac->bytes, err));
 }
 
 /* runsc copies these addresses, routes and neighbours into its own network stack. */

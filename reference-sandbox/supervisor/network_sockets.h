@@ -13,9 +13,5 @@ int network_open_namespace(void);
 
 int network_read_mac(const char *link, struct network_mac *mac, struct error *err);
 
-/* Adds a permanent entry to the neighbour table. */
-int network_add_neighbour(const char *link, const char *address, const struct network_mac *mac,
-                          struct error *err);
-
 /* Opens each enum link_socket, non-blocking. After a failure the caller closes those in `out`. */
 int network_open_sockets(struct channel_fds *out, struct error *err);
