@@ -56,17 +56,26 @@ static enum caller caller_of(const json_t *step, enum caller otherwise)
 }
 
 /* The start of a body, without the token that it may carry. */
+static void summarise(const char *body, size_t len, char line[RECORDED_LEN])
+{
+	if (len > MAX_REPLY) { /* finding the token would take several times as much */
+		snprintf(line, RECORDED_LEN, "(%zu bytes)", len);
+		return;
+	}
+	AUTO_JSON json_t *parsed = jsonsize_load(body, len, JSON_ALLOW_NUL, HTTP_MAX_VALUES);
+	AUTO_FREE char *rest = json_object_del(parsed, "execution_token") == 0
+	                               ? json_dumps(parsed, JSON_COMPACT)
+	                               : NULL;
+	text_printable(line, RECORDED_LEN, rest ? rest : body, rest ? strlen(rest) : len);
+}
+
 static void record(struct stage *stage, const char *key, const char *label, const char *body,
                    size_t len)
 {
 	char line[RECORDED_LEN];
 	if (json_array_size(stage->record) >= 2 * (size_t)MAX_RECORDED)
 		return;
-	AUTO_JSON json_t *parsed = jsonsize_load(body, len, JSON_ALLOW_NUL, HTTP_MAX_VALUES);
-	AUTO_FREE char *rest = json_object_del(parsed, "execution_token") == 0
-	                               ? json_dumps(parsed, JSON_COMPACT)
-	                               : NULL;
-	text_printable(line, sizeof line, rest ? rest : body, rest ? strlen(rest) : len);
+	summarise(body, len, line);
 	json_array_append_new(stage->record, json_pack("{ss ss}", key, label, "body", line));
 }
 
