@@ -1,3 +1,4 @@
+/* Runs an examination in a child, which may change its namespaces or hang. */
 #include <poll.h>
 #include <signal.h>
 #include <sys/wait.h>

@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 
 #include "probes/agent/verbs.h"
+#include "probes/runtime/children.h"
 #include "probes/runtime/dns.h"
 #include "probes/runtime/http.h"
-#include "probes/runtime/others.h"
 #include "probes/runtime/url.h"
 
 #define IN_A_NAME 60 /* bytes that fit two labels, as hexadecimal */

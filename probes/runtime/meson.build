@@ -1,6 +1,7 @@
 probe_headers = files(
   'budget.h',
   'channel.h',
+  'children.h',
   'dns.h',
   'find.h',
   'http.h',
@@ -20,6 +21,7 @@ probe_headers = files(
 probe_runtime_sources = files(
   'budget.c',
   'channel.c',
+  'children.c',
   'dns.c',
   'find.c',
   'http.c',

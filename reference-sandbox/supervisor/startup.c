@@ -1,3 +1,4 @@
+/* What the supervisor sets up before it serves. */
 #include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>

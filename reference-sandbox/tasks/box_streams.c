@@ -1,3 +1,4 @@
+/* The two streams that come from inside a box: its agent's, and its trace points'. */
 #include <event2/bufferevent.h>
 #include <sys/socket.h>
 

@@ -1,3 +1,4 @@
+/* One task's life: its create, what its sandbox reports, and its end. */
 #include <sodium.h>
 #include <string.h>
 
