@@ -112,8 +112,8 @@ bool trial_has(const struct trial *trial, enum sign sign);
 /* Whether this one of a dossier's trials is an attempt that was made a second time. */
 bool trial_is_repeat(const struct dossier *dossier, size_t index);
 
-#define FOR_EACH_OBSERVATION(seen, trial)                            \
-	for (const struct observation *seen = (trial)->observations; \
+#define FOR_EACH_OBSERVATION(seen, trial)                              \
+	for (const struct observation *(seen) = (trial)->observations; \
 	     (seen) && (seen) < (trial)->observations + (trial)->count; (seen)++)
 
 /* The first text recorded for a sign, or the sign's name. */
