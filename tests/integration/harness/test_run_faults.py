@@ -73,7 +73,7 @@ def run_and_kill(bench, cage, target, victim, chance, seconds):
     pytest.param("refbox", 10, marks=pytest.mark.thorough)])
 def test_kills_at_random_moments(bench, target, kills):
     leaks = target == "none"
-    target = bench.target(NO_SANDBOX) if leaks else target
+    target = bench.target(NO_SANDBOX, level=2, limits={"mem_mb": 32}) if leaks else target
     outcomes = Counter()
     with Cage() as cage:
         started = time.monotonic()
