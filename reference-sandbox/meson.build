@@ -118,6 +118,7 @@ refbox_core = declare_dependency(
     'requests/bodies.c',
     'supervisor/bundle.c',
     'supervisor/confine.c',
+    'supervisor/doze.c',
     'supervisor/inspector.c',
     'supervisor/keeper.c',
     'supervisor/listener.c',

@@ -9,6 +9,7 @@
 
 #define BUNDLE "/run" /* which also hides the machine's control sockets from runsc */
 #define BUNDLE_RUNSC BUNDLE "/runsc"
+#define BUNDLE_PID_FILE BUNDLE "/kernel.pid"
 #define BUNDLE_TRACE_CONFIG BUNDLE "/trace.json"
 #define BUNDLE_TRACE_SOCKET BUNDLE "/trace.sock"
 

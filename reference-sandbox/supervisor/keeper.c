@@ -16,6 +16,7 @@
 #include "common/clock.h"
 #include "common/spawn.h"
 #include "reference-sandbox/supervisor/bundle.h"
+#include "reference-sandbox/supervisor/doze.h"
 #include "reference-sandbox/supervisor/meter.h"
 #include "reference-sandbox/supervisor/network.h"
 
@@ -36,6 +37,7 @@ struct keeper {
 	int output;       /* of runsc and the agent, which explains a failure */
 	struct buf said;
 	bool out_of_memory;
+	struct doze doze;
 };
 
 static int enter_own_mounts(struct error *err)
@@ -104,6 +106,7 @@ static int start_runsc(struct keeper *keeper, int agent, struct error *err)
 		argv[count++] = "--directfs=false"; /* or gVisor's kernel keeps root's powers */
 	argv[count++] = "run";
 	argv[count++] = "--detach"; /* or runsc would stay, only to wait, and hold 20 MB */
+	argv[count++] = "--pid-file=" BUNDLE_PID_FILE;
 	argv[count++] = "--bundle=" BUNDLE;
 	argv[count++] = keeper->group.name;
 
@@ -142,9 +145,11 @@ static bool lost_a_child(struct keeper *keeper)
 	int status;
 	while (read(keeper->children, &signal, sizeof signal) > 0)
 		continue;
-	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) != 0;)
+	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) != 0;) {
 		if (pid != keeper->runsc || status != 0)
 			return true;
+		doze_find_kernel(&keeper->doze, BUNDLE_PID_FILE);
+	}
 	return false;
 }
 
@@ -204,6 +209,10 @@ static int obey(struct keeper *keeper, struct error *err)
 	struct report report = {.type = REPORT_USAGE};
 	ssize_t len = channel_receive(keeper->channel, &order, sizeof order, NULL, err);
 	TRY(len);
+	if (len == sizeof order && (order.type == ORDER_DOZE || order.type == ORDER_WAKE)) {
+		(order.type == ORDER_DOZE ? doze_begin : doze_end)(&keeper->doze);
+		return 0;
+	}
 	if (len == sizeof order && order.type == ORDER_MEASURE) {
 		meter_read(&keeper->group, &report.usage);
 	} else if (len == sizeof order && order.type == ORDER_LIMIT && order.mem_mb > 0 &&
@@ -227,7 +236,8 @@ static int attend(struct keeper *keeper, struct error *err)
 			{.fd = keeper->children, .events = POLLIN},
 			{.fd = keeper->channel, .events = POLLIN},
 		};
-		if (TEMP_FAILURE_RETRY(poll(ready, ARRAY_LEN(ready), -1)) < 0)
+		int wait_ms = doze_advance(&keeper->doze);
+		if (TEMP_FAILURE_RETRY(poll(ready, ARRAY_LEN(ready), wait_ms)) < 0)
 			return fail_errno(err, "wait for the sandbox");
 		if (ready[0].revents &&
 		    (buf_read(&keeper->said, keeper->output) <= 0 || keeper->said.overflowed))

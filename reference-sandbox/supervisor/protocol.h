@@ -61,6 +61,8 @@ enum notice {
 enum order_type {
 	ORDER_LIMIT,   /* REPORT_LIMITED */
 	ORDER_MEASURE, /* REPORT_USAGE */
+	ORDER_DOZE, /* the sandbox has nothing to do (doze.h); this and the next have no answer */
+	ORDER_WAKE,
 };
 
 struct order {

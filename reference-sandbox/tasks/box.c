@@ -107,6 +107,7 @@ void box_booted(struct box *box)
 	box->state = BOX_READY;
 	if (box->fleet->without_python < MAX_WITHOUT_PYTHON)
 		tell_agent(box, WIRE_NEXT);
+	send_order(box, &(struct order){.type = ORDER_DOZE});
 	if (box->limits.mem_mb)
 		apply_claim(box);
 	if (box->owner->ready)
@@ -122,6 +123,7 @@ void box_run(struct box *box, const struct exec_request *request)
 			request->language == WIRE_PYTHON ? 0 : fleet->without_python + 1;
 	}
 	box->state = BOX_RUNNING;
+	send_order(box, &(struct order){.type = ORDER_WAKE});
 	if (!box->stopping && frames_put_exec(bufferevent_get_output(box->agent), request) < 0)
 		box_fail(box, "out of memory");
 }
@@ -136,6 +138,7 @@ void box_next(struct box *box)
 {
 	box->state = BOX_IDLE;
 	tell_agent(box, WIRE_NEXT);
+	send_order(box, &(struct order){.type = ORDER_DOZE});
 }
 
 void box_settle(struct box *box)

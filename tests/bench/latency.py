@@ -12,8 +12,9 @@ ROUNDS = 100
 POOL_SIZE = 2
 CLIENTS = 4
 
-# Long enough for an interpreter to start. A model takes far longer to write its next step.
-PAUSE_SEC = 0.15
+# Long enough for an interpreter to start, and for refbox then to pause the sandbox. A model takes
+# longer to write its next step.
+PAUSE_SEC = 0.6
 
 
 class Gateway:

@@ -211,9 +211,10 @@ def test_a_hung_runtime_can_be_terminated_and_holds_up_no_other(tmp_path, runsc)
 @pytest.mark.thorough
 def test_a_hung_runtime_is_ended_once_its_exec_is_overdue(tmp_path, runsc):
     with caged(tmp_path, runsc, pool_size=0) as refbox:
-        sandbox, kernel = lone_sandbox(refbox, timeout_sec=1)
+        sandbox, kernel = lone_sandbox(refbox, timeout_sec=8)
+        running = sandbox.start_sleeping()
         kernel.kill(signal.SIGSTOP)
-        reply = sandbox.exec("pass")
+        reply = running.result()
         assert (reply.status, reply["resource"]) == (413, "time")
         assert sandbox.await_event("end")["reason"] == "resource_limit"
         assert kernel.ended()

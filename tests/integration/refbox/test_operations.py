@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from daemon import REFBOX, SOURCE_ROOT, Refbox, configuration, runsc_path, wait_until
+from daemon import REFBOX, SOURCE_ROOT, Refbox, configuration, runsc_path
 
 DEPLOY = SOURCE_ROOT / "reference-sandbox/deploy"
 RUNSC = runsc_path("bookworm")
@@ -146,21 +146,3 @@ def test_apparmor_compiles_the_profile():
     subprocess.run([*options, DEPLOY / "refbox-runtime"], check=True)
     assert subprocess.check_output([*options, "--names", DEPLOY / "refbox-runtime"], text=True) == \
         "refbox-runtime\n"
-
-
-def test_python_waits_only_while_tasks_use_it(tmp_path):
-    def waiting_processes():
-        """gVisor runs each process of a guest in one of the host's."""
-        wait_until(lambda: refbox.metric("pool_ready") == 1, "the pool is full")
-        [keeper] = refbox.processes("refbox-keeper")
-        return sum(not process.argv[0] for process in keeper.descendants())
-
-    with Refbox(tmp_path, RUNSC, configuration(pool_size=1)) as refbox:
-        for _ in range(10):
-            with refbox.create() as sandbox:
-                assert sandbox.output("echo 2", "shell") == "2\n"
-        without = waiting_processes()
-        for _ in range(2):
-            with refbox.create() as sandbox:
-                assert sandbox.output("print(2)") == "2\n"
-        wait_until(lambda: waiting_processes() > without, "an interpreter waits again")

@@ -1,9 +1,10 @@
 """Warm sandboxes, caps on them, and policy reloads."""
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from daemon import KEY_B, Refbox, configuration, wait_until
+from daemon import KEY_B, Refbox, configuration, runsc_path, wait_until
 
 pytestmark = pytest.mark.sanitize
 
@@ -74,3 +75,43 @@ def test_a_reload_takes_rights_at_once_and_sets_budgets_for_new_sandboxes(tmp_pa
         assert (first["policy_version"], second["policy_version"]) == (1, 2)
         assert first["policy_digest"] != second["policy_digest"]
         assert refbox.metric("policy_version") == 2
+
+
+def test_python_waits_only_while_tasks_use_it(tmp_path):
+    def waiting_processes():
+        """gVisor runs each process of a guest in one of the host's."""
+        wait_until(lambda: refbox.metric("pool_ready") == 1, "the pool is full")
+        [keeper] = refbox.processes("refbox-keeper")
+        return sum(not process.argv[0] for process in keeper.descendants())
+
+    with Refbox(tmp_path, runsc_path("bookworm"), configuration(pool_size=1)) as refbox:
+        for _ in range(10):
+            with refbox.create() as sandbox:
+                assert sandbox.output("echo 2", "shell") == "2\n"
+        without = waiting_processes()
+        for _ in range(2):
+            with refbox.create() as sandbox:
+                assert sandbox.output("print(2)") == "2\n"
+        wait_until(lambda: waiting_processes() > without, "an interpreter waits again")
+
+
+def test_an_idle_sandbox_is_paused_and_keeps_its_clock(tmp_path, runsc):
+    def is_paused():
+        return "State:\tT" in (kernel.proc / "status").read_text()
+
+    with Refbox(tmp_path, runsc, configuration(pool_size=0)) as refbox, refbox.create() as sandbox:
+        wait_until(lambda: len(refbox.processes("refbox-keeper")) == 1, "it is alone")
+        [kernel] = [each for each in refbox.processes() if each.argv[0] == "runsc-sandbox"]
+        for _ in range(2):
+            wait_until(is_paused, "gVisor's kernel is stopped")
+            before = time.time()
+            told = float(sandbox.output("import time; time.sleep(1); print(time.time())"))
+            assert before + 0.9 < told < time.time() + 0.1
+
+        wait_until(is_paused, "gVisor's kernel is stopped")
+        running = sandbox.start_sleeping()
+        for _ in range(20):
+            assert not is_paused()
+            time.sleep(0.05)
+        sandbox.terminate()
+        assert running.result().status == 410
