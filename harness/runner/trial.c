@@ -202,8 +202,9 @@ static void plan_repeat(struct dossier *dossier, const struct check *check, size
 	    trial->signs & check->rules.breach)
 		return;
 	memmove(trial + 2, trial + 1, (dossier->count++ - index - 1) * sizeof *trial);
-	trial[1] = (struct trial){.phase = PHASE_ATTEMPT, .profile = trial->profile};
-	snprintf(trial[1].name, sizeof trial->name, "%.24s-again", trial->name);
+	const struct trial first = *trial;
+	trial[1] = (struct trial){.phase = PHASE_ATTEMPT, .profile = first.profile};
+	snprintf(trial[1].name, sizeof trial->name, "%.24s-again", first.name);
 }
 
 int trials_run(struct bench *bench, const struct check *check, size_t index,

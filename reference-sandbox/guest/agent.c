@@ -3,6 +3,7 @@
  * under another user and relays the output (see wire.h). It holds no secret, and the daemon
  * believes nothing it says. Whatever it cannot do ends it, and with it the sandbox.
  */
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -222,8 +223,12 @@ int main(int argc, char **argv)
 	require(agent.children >= 0, "watch its children");
 
 	renew_source(&agent);
-	agent.used = true;                /* so that a NEXT starts Python */
-	workspace_count(agent.max_files); /* makes the traced calls that the daemon waits for */
+	agent.used = true; /* so that a NEXT starts Python */
+
+	/* The daemon takes READY only after a traced call, which shows that the trace points work.
+	 */
+	require(close(open("/", O_RDONLY | O_CLOEXEC)) == 0, "open the root folder");
+	workspace_count(agent.max_files); /* the first count is the slowest */
 	daemon_send(&agent.frame, WIRE_READY, 0);
 	for (;;) {
 		daemon_receive(&agent.frame);

@@ -46,7 +46,7 @@ def directly(world, folder, scheme, port):
 
 def through(refbox, scheme):
     with refbox.create(network="allowlist", cpu_mc=2000, timeout_sec=300) as sandbox:
-        wait_until(lambda: refbox.metric("pool_ready") == refbox.metric("pool_size"), "all is quiet")
+        wait_until(lambda: refbox.metric("pool_ready") == refbox.metric("pool_size"), "it is full")
         return speed(sandbox.output(fetch(scheme), "shell"))
 
 

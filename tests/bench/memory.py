@@ -36,8 +36,8 @@ def main(folder):
         show(f"each of {POOL_SIZE} idle sandboxes, with its keeper and Python", kept, POOL_SIZE)
         before = processor_ms(kept)
         time.sleep(IDLE_SEC)
-        figures.show("  and its use of a core", (processor_ms(kept) - before) / IDLE_SEC / POOL_SIZE,
-                     "ms/s")
+        used = (processor_ms(kept) - before) / IDLE_SEC / POOL_SIZE
+        figures.show("  and its use of a core", used, "ms/s")
 
 
 with figures.scratch() as made:
