@@ -225,8 +225,7 @@ int main(int argc, char **argv)
 	renew_source(&agent);
 	agent.used = true; /* so that a NEXT starts Python */
 
-	/* The daemon takes READY only after a traced call, which shows that the trace points work.
-	 */
+	/* The daemon takes READY only once it has seen a traced call. */
 	require(close(open("/", O_RDONLY | O_CLOEXEC)) == 0, "open the root folder");
 	workspace_count(agent.max_files); /* the first count is the slowest */
 	daemon_send(&agent.frame, WIRE_READY, 0);

@@ -77,8 +77,7 @@ int workspace_open(char *path)
 }
 
 /* A tree too deep to walk counts as over the cap: nothing may hide at its bottom. */
-/* Not readdir(), whose buffer is mapped anew for each folder: in gVisor that takes a millisecond.
- */
+/* Not readdir(), which maps a buffer for each folder: in gVisor that takes a millisecond. */
 static long count_in(int folder, long room, int depth)
 {
 	_Alignas(struct dirent) char entries[2048];
