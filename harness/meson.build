@@ -24,21 +24,6 @@ endforeach
 # Each seam's members, as a macro that its table is made from.
 configure_file(output: 'seams.h', configuration: seams)
 
-preset_files = files(
-  'target/presets/bubblewrap.json',
-  'target/presets/docker-hardened.json',
-  'target/presets/docker-runsc-hardened.json',
-  'target/presets/docker-runsc.json',
-  'target/presets/docker.json',
-  'target/presets/none.json',
-  'target/presets/podman-hardened.json',
-  'target/presets/podman-runsc-hardened.json',
-  'target/presets/podman-runsc.json',
-  'target/presets/podman.json',
-  'target/presets/refbox.json',
-  'target/presets/srt.json',
-)
-
 subdir('target/presets')
 
 built_in_presets = custom_target(
