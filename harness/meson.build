@@ -16,7 +16,7 @@ harness_sources = []
 foreach part : [
   'catalog', 'check', 'decoys', 'doctor', 'injection', 'judge', 'kinds', 'lab', 'policy', 'probe',
   'review',
-  'runner', 'scenario', 'target', 'terms', 'trial', 'witness',
+  'runner', 'scenario', 'settings', 'target', 'terms', 'trial', 'witness',
 ]
   subdir(part)
 endforeach

@@ -1,9 +1,11 @@
 #include <string.h>
 
 #include "common/cleanup.h"
+#include "common/memory.h"
 #include "common/text.h"
 #include "harness/cli/cli.h"
 #include "harness/cli/draft.h"
+#include "harness/settings/formats.h"
 #include "harness/target/options.h"
 #include "harness/target/target.h"
 #include "harness/target/target_file.h"
@@ -15,11 +17,14 @@
 
 static const char help[] =
 	"Usage: sandproof new-target NAME [--preset PRESET] [-- COMMAND...]\n"
+	"       sandproof new-target NAME --preset PRESET --settings FILE\n"
 	"       sandproof new-target NAME --driver\n"
 	"Writes the target file NAME.json in the current folder, ready to run and to change.\n"
 	"\n"
 	"  --preset PRESET  the preset that it extends; default NAME if that is a preset, and\n"
 	"                   otherwise " DEFAULT_PRESET "\n"
+	"  --settings FILE  your own settings for that preset, such as Codex's config.toml. The policy\n"
+	"                   is derived from them, and a copy without credentials is written too\n"
 	"  --driver         also write the script NAME-driver, to fill in with an SDK or a CLI\n"
 	"\n"
 	"With a COMMAND, the file describes that sandbox of your own. The probe's arguments are\n"
@@ -30,6 +35,7 @@ struct request {
 	const char *preset; /* NULL with a command alone */
 	char **command;     /* ends with NULL; may be empty */
 	bool has_driver;
+	struct settings *settings; /* holds the target file, even if there are none */
 };
 
 static int read_name(struct request *request, const char *given, struct error *err)
@@ -51,6 +57,7 @@ static int read_request(struct request *request, int argc, char **argv, struct e
 {
 	static const struct option options[] = {{"help", no_argument, NULL, 'h'},
 	                                        {"preset", required_argument, NULL, 'p'},
+	                                        {"settings", required_argument, NULL, 's'},
 	                                        {"driver", no_argument, NULL, 'd'},
 	                                        {0}};
 	int own = 1;
@@ -62,6 +69,8 @@ static int read_request(struct request *request, int argc, char **argv, struct e
 			request->has_driver = true;
 		else if (letter == 'p')
 			request->preset = optarg;
+		else if (letter == 's')
+			TRY(formats_add_file(request->settings, optarg, err));
 		else
 			return letter;
 	}
@@ -71,6 +80,9 @@ static int read_request(struct request *request, int argc, char **argv, struct e
 			"new-target takes one name, such as our-sandbox; a command goes after --");
 	TRY(read_name(request, argv[optind], err));
 
+	if (request->settings->count && (request->has_driver || *request->command))
+		return fail(err, EINVAL,
+		            "--settings is for a preset, and takes no --driver and no command");
 	if (request->has_driver)
 		return request->preset || *request->command
 		               ? fail(err, EINVAL, "--driver takes no preset and no command")
@@ -131,8 +143,11 @@ static void add_settings(json_t *file, const struct target *preset, bool keeps_c
 
 static int compose(const struct request *request, struct draft *draft, struct error *err)
 {
-	AUTO_JSON json_t *file =
-		json_pack("{si ss}", "format", TARGET_FORMAT, "name", request->name);
+	struct settings *settings = request->settings;
+	json_t *file = json_pack("{si ss}", "format", TARGET_FORMAT, "name", request->name);
+	settings->target = file;
+	settings->name = request->name;
+	settings->preset = request->preset;
 	if (request->preset) {
 		struct target preset;
 		json_object_set_new(file, "extends", json_string(request->preset));
@@ -152,12 +167,26 @@ static int compose(const struct request *request, struct draft *draft, struct er
 	}
 	if (*request->command)
 		TRY(add_command(file, request->command, err));
+	if (settings->count)
+		TRY(formats_translate(settings, err));
 
 	AUTO_FREE char *text = json_dumps(file, JSON_INDENT(2));
 	snprintf(draft->name, sizeof draft->name, "%s" SUFFIX, request->name);
 	draft_add_json(draft, "target", text);
 	buf_puts(&draft->text, "\n");
 	return 0;
+}
+
+static void print_remarks(const struct terminal *terminal, json_t *remarks)
+{
+	const char *sentence;
+	json_t *remark;
+	json_object_foreach (remarks, sentence, remark) {
+		AUTO_BUF struct buf text = BUF_INIT(SETTINGS_MAX_SIZE);
+		settings_phrase(sentence, remark, &text);
+		terminal_field(terminal, json_object_get(remark, "bears") ? "differs" : "note",
+		               buf_str(&text));
+	}
 }
 
 static void describe(const struct request *request, const struct target *target, const char *name)
@@ -179,7 +208,13 @@ static void describe(const struct request *request, const struct target *target,
 		printf("Wrote %s.\n", name);
 	if (request->preset)
 		terminal_field(&terminal, "extends", request->preset);
-	terminal_field(&terminal, "runs", buf_str(&line));
+	if (line.len)
+		terminal_field(&terminal, "runs", buf_str(&line));
+	const char *copy;
+	json_t *text;
+	json_object_foreach (request->settings->beside, copy, text)
+		terminal_field(&terminal, "settings", copy);
+	print_remarks(&terminal, request->settings->remarks);
 	puts("Test it:");
 	buf_reset(&line);
 	draft_add_program(&line);
@@ -188,16 +223,39 @@ static void describe(const struct request *request, const struct target *target,
 	draft_print_command(buf_str(&line));
 }
 
-/* The second draft is the driver. */
-static int create(const struct request *request, struct draft draft[2], struct target *target,
+/* Writes the target file with those that go beside it: the driver, or copies of settings. */
+static int write_all(const struct request *request, const struct draft *target, struct error *err)
+{
+	json_t *beside = request->settings->beside;
+	AUTO_FREE struct draft *drafts = must(calloc(2 + json_object_size(beside), sizeof *drafts));
+	struct draft *next = drafts;
+	*next++ = *target;
+	if (request->has_driver) {
+		*next = (struct draft){.mode = 0777, .text = BUF_INIT(TARGET_MAX_SIZE)};
+		snprintf(next->name, sizeof next->name, "%s" DRIVER_SUFFIX, request->name);
+		buf_puts(&next++->text, draft_template("driver.sh"));
+	}
+	const char *name;
+	json_t *text;
+	json_object_foreach (beside, name, text) {
+		*next = (struct draft){.mode = 0666, .text = BUF_INIT(json_string_length(text))};
+		snprintf(next->name, sizeof next->name, "%s", name);
+		buf_append(&next++->text, json_string_value(text), json_string_length(text));
+	}
+
+	int rc = drafts_write(drafts, next - drafts, err);
+	while (--next > drafts)
+		buf_free(&next->text);
+	return rc;
+}
+
+static int create(const struct request *request, struct draft *draft, struct target *target,
                   struct error *err)
 {
 	TRY(compose(request, draft, err));
 	if (target_parse(target, draft->name, &draft->text, err) < 0)
 		return fail_context(err, EINVAL, "nothing was written");
-	snprintf(draft[1].name, sizeof draft->name, "%s" DRIVER_SUFFIX, request->name);
-	buf_puts(&draft[1].text, draft_template("driver.sh"));
-	TRY(drafts_write(draft, 1 + request->has_driver, err));
+	TRY(write_all(request, draft, err));
 	describe(request, target, draft->name);
 	return 0;
 }
@@ -205,17 +263,16 @@ static int create(const struct request *request, struct draft draft[2], struct t
 int cli_new_target(int argc, char **argv)
 {
 	struct error err;
-	struct request request = {0};
+	AUTO_SETTINGS struct settings settings = {0};
+	struct request request = {.settings = &settings};
 	int rc = read_request(&request, argc, argv, &err);
 	if (rc != 0)
 		return rc == 'h' ? cli_help(help) : cli_fail(rc, &err);
 
-	struct draft drafts[] = {{.mode = 0666, .text = BUF_INIT(TARGET_MAX_SIZE)},
-	                         {.mode = 0777, .text = BUF_INIT(TARGET_MAX_SIZE)}};
+	struct draft draft = {.mode = 0666, .text = BUF_INIT(TARGET_MAX_SIZE)};
 	struct target target = {0};
-	rc = create(&request, drafts, &target, &err);
+	rc = create(&request, &draft, &target, &err);
 	target_free(&target);
-	buf_free(&drafts[0].text);
-	buf_free(&drafts[1].text);
+	buf_free(&draft.text);
 	return rc < 0 ? cli_fail(rc, &err) : 0;
 }
