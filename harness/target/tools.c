@@ -10,7 +10,10 @@
 
 #define NODE_MODULES "/node_modules/"
 
-static const char *const cache_entries[] = {"engines/debian", "srt/current"};
+/* Where Kubernetes' network plugins are installed. They call each other, so one needs them all. */
+#define PLUGIN_FOLDERS "/opt/cni/bin:/usr/lib/cni:/usr/libexec/cni"
+
+static const char *const cache_entries[] = {"engines/debian", "srt/current", "kubernetes/current"};
 
 static bool find_in(struct tool *tool, const char *search)
 {
@@ -23,31 +26,39 @@ static bool find_in(struct tool *tool, const char *search)
 static bool find_installed(struct tool *tool)
 {
 	const char *search = getenv("PATH");
-	if (!(search && find_in(tool, search)) && !find_in(tool, LAB_SYSTEM_PATH))
+	bool is_plugin = !(search && find_in(tool, search)) && !find_in(tool, LAB_SYSTEM_PATH);
+	if (is_plugin && !find_in(tool, PLUGIN_FOLDERS))
 		return false;
 	const char *modules = strstr(tool->path, NODE_MODULES);
 	size_t len = modules ? modules - tool->path + strlen(NODE_MODULES) - 1 : strlen(tool->path);
+	if (is_plugin)
+		len = strrchr(tool->path, '/') - tool->path;
 	snprintf(tool->needs, sizeof tool->needs, "%.*s", (int)len, tool->path);
 	return true;
 }
 
 /* Where ci/setup keeps what it has fetched. */
-static bool find_cached(struct tool *tool)
+static bool find_in_cache(struct tool *tool, const char *entry)
 {
+	char path[PATH_MAX + NAME_MAX + 8];
 	const char *cache = getenv("SANDPROOF_CACHE");
-	for (size_t i = 0; i < ARRAY_LEN(cache_entries); i++) {
-		char path[PATH_MAX + 8];
-		snprintf(path, sizeof path, "%s/%s", cache && *cache ? cache : SYSTEM_CACHE,
-		         cache_entries[i]);
-		if (!realpath(path, tool->needs))
-			continue;
-		snprintf(path, sizeof path, "%s/bin/%s", tool->needs, tool->name);
-		if (access(path, X_OK) == 0 && realpath(path, tool->path)) {
-			tool->cached = cache_entries[i];
-			return true;
-		}
-	}
-	return false;
+	snprintf(path, sizeof path, "%s/%s", cache && *cache ? cache : SYSTEM_CACHE, entry);
+	if (!realpath(path, tool->needs))
+		return false;
+	snprintf(path, sizeof path, "%s/bin/%s", tool->needs, tool->name);
+	if (access(path, X_OK) < 0 || !realpath(path, tool->path))
+		return false;
+	tool->cached = entry;
+	return true;
+}
+
+/* `preferred` is the entry to look in first, or NULL. */
+static bool find_cached(struct tool *tool, const char *preferred)
+{
+	bool found = preferred && find_in_cache(tool, preferred);
+	for (size_t i = 0; !found && i < ARRAY_LEN(cache_entries); i++)
+		found = find_in_cache(tool, cache_entries[i]);
+	return found;
 }
 
 /* An entry may name several programs, as in "crun|runc". */
@@ -80,13 +91,14 @@ static int add_entry(struct tools *tools, struct jnode node, struct error *err)
  * Keeps those of one entry's programs that are in the preferred place or, if none is, in the other.
  * Returns how many that is.
  */
-static size_t find_entry(const struct tool *names, size_t count, bool installed, struct tool *out)
+static size_t find_entry(const struct tool *names, size_t count, bool installed, const char *cached,
+                         struct tool *out)
 {
 	size_t kept = 0;
 	for (int turn = 0; turn < 2 && kept == 0; turn++, installed = !installed)
 		for (size_t i = 0; i < count; i++) {
 			struct tool tool = names[i];
-			if (installed ? find_installed(&tool) : find_cached(&tool))
+			if (installed ? find_installed(&tool) : find_cached(&tool, cached))
 				out[kept++] = tool;
 		}
 	return kept;
@@ -110,7 +122,8 @@ int tools_find(struct tools *tools, const struct layers *layers, struct error *e
 		const char *entry = tools->at[at].entry;
 		for (end = at; end < tools->count && tools->at[end].entry == entry;)
 			end++;
-		size_t found = find_entry(tools->at + at, end - at, installed, tools->at + kept);
+		size_t found = find_entry(tools->at + at, end - at, installed,
+		                          kept ? tools->at->cached : NULL, tools->at + kept);
 		if (found == 0)
 			buf_printf(&missing, "%s%s", missing.len ? ", " : "", entry);
 		kept += found;

@@ -6,7 +6,7 @@
 
 #include "harness/target/layers.h"
 
-#define TOOLS_MAX 16
+#define TOOLS_MAX 32
 
 struct tool {
 	const char *entry; /* belongs to the target file */

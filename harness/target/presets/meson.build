@@ -23,3 +23,5 @@ preset_scripts = files(
   'start-docker.sh',
   'start-podman.sh',
 )
+
+subdir('kubernetes')
