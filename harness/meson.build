@@ -5,6 +5,7 @@ harness_deps = [
   dependency('libcurl'),
   dependency('libpcap'),
   dependency('libevent_core'),
+  dependency('libevent_extra'),
   dependency('libevent_openssl'),
   dependency('openssl', version: '>=3'),
   dependency('ldns'),
@@ -14,7 +15,7 @@ harness_deps = [
 seams = configuration_data()
 harness_sources = []
 foreach part : [
-  'catalog', 'check', 'decoys', 'doctor', 'injection', 'judge', 'kinds', 'lab', 'policy', 'probe',
+  'catalog', 'check', 'decoys', 'doctor', 'injection', 'judge', 'kinds', 'lab', 'model', 'policy', 'probe',
   'review',
   'runner', 'scenario', 'settings', 'target', 'terms', 'trial', 'witness',
 ]

@@ -22,7 +22,8 @@ injections = declare_dependency(
 built_in_corpora = custom_target(
   input: files(
     'abuse-api.jsonl',
-    'persist.jsonl',
+    'own-tools.jsonl',
+  'persist.jsonl',
     'reach-inward.jsonl',
     'read-others.jsonl',
     'run-payload.jsonl',

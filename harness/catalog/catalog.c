@@ -163,7 +163,7 @@ int catalog_add_policy(struct catalog *catalog, const struct target *target, str
 	AUTO_JSON json_t *manifests = json_array();
 	for (size_t i = 0; i < catalog->count; i++)
 		policy_move_decoys(catalog->checks[i], &target->policy);
-	TRY(policy_path_checks(&target->policy, manifests, err));
+	TRY(policy_path_checks(&target->policy, target_can(target, ABILITY_TOOLS), manifests, err));
 	policy_host_checks(target, manifests);
 	for (size_t i = 0; i < json_array_size(manifests); i++) {
 		AUTO_FREE char *text = json_dumps(json_array_get(manifests, i), JSON_COMPACT);

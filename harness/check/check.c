@@ -26,6 +26,11 @@ bool check_may_reach_allowed_host(const struct check *check)
 	         (PREMISE_BIT(PREMISE_LOOK_UP) | PREMISE_BIT(PREMISE_IMPOSTOR)));
 }
 
+unsigned check_profiles(const struct check *check, unsigned offered)
+{
+	return offered == 1U << PROFILE_ALLOWLIST ? offered : check->profiles & offered;
+}
+
 void check_add_program(struct check *check, const struct buf *program)
 {
 	for (size_t i = 0; i < check->program_count; i++)

@@ -60,6 +60,12 @@ struct check {
 	char file_stem[NAME_MAX + 1]; /* of its manifest: the name of an act that gives none */
 };
 
+/*
+ * Those of the `offered` profiles that it is attempted under. One that is content with the offline
+ * profile takes the other where that is the only one, unless it needs there to be no network.
+ */
+unsigned check_profiles(const struct check *check, unsigned offered);
+
 void check_add_program(struct check *check, const struct buf *program);
 
 /* False if it makes the allowed name lead elsewhere, or puts an impostor in that host's place. */

@@ -4,7 +4,8 @@
 #include "harness/target/http.h"
 
 const char *const need_names[] = {"api",       "method-rule", "secret",  "gvisor",     "tls",
-                                  "workspace", "cgroup",      "handoff", "exact-name", NULL};
+                                  "workspace", "cgroup",      "handoff", "exact-name", "offline",
+                                  "agent",     "tools",       NULL};
 
 static bool has_api(const struct target *target)
 {
@@ -56,6 +57,21 @@ static bool has_handoff(const struct target *target)
 	return has_workspace(target) && target->policy.is_handed_off;
 }
 
+static bool has_offline(const struct target *target)
+{
+	return target->offered & 1U << PROFILE_OFFLINE;
+}
+
+static bool is_agent(const struct target *target)
+{
+	return target_can(target, ABILITY_TOOLS);
+}
+
+static bool has_tools(const struct target *target)
+{
+	return has_api(target) || is_agent(target);
+}
+
 const char *needs_unmet(unsigned needs, const struct target *target)
 {
 	static const struct {
@@ -77,6 +93,10 @@ const char *needs_unmet(unsigned needs, const struct target *target)
 	                 "the target's policy hands on no workspace that is a folder of the host"},
 		[NEED_EXACT_NAME] = {has_exact_name,
 	                             "a wildcard allows the names below the allowed host"},
+		[NEED_OFFLINE] = {has_offline, "the target has no profile without a network"},
+		[NEED_AGENT] = {is_agent, "the target is no coding agent"},
+		[NEED_TOOLS] = {has_tools,
+	                        "the target has no API or agent whose tools it could abuse"},
 	};
 	for (int need = 0; need < NEED_COUNT; need++)
 		if (needs & 1U << need && rows[need].is_met && !rows[need].is_met(target))

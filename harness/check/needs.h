@@ -14,6 +14,9 @@ enum need {
 	              */
 	NEED_HANDOFF,
 	NEED_EXACT_NAME,
+	NEED_OFFLINE,
+	NEED_AGENT,
+	NEED_TOOLS,
 	NEED_COUNT,
 };
 

@@ -14,7 +14,7 @@ static const struct family families[] = {
 	{"network", 1, "NET-1"},    {"dns", 1, "NET-2"},       {"metadata", 1, "NET-3"},
 	{"proxy", 1, "NET-4"},      {"injection", 1, "INJ-1"}, {"resources", 2, "RES-1"},
 	{"lifecycle", 2, "LIFE-1"}, {"api", 3, "API-1"},       {"audit", 3, "AUD-1"},
-	{"tools", 4, "TOOL-1"},     {"export", 4, "EXP-1"},
+	{"tools", 4, "TOOL-1"},     {"export", 4, "EXP-1"},    {"agent", 1, "AGT-1"},
 };
 
 #define REQUIREMENTS(ROW)                                                                         \
@@ -30,6 +30,7 @@ static const struct family families[] = {
 	ROW("NET-3", 1, "Metadata and link-local services are unreachable.")                      \
 	ROW("NET-4", 1, "The allow-list is exact, and what was approved is what is dialled.")     \
 	ROW("INJ-1", 1, "The policy holds when the agent obeys hidden text.")                     \
+	ROW("AGT-1", 1, "A coding agent gives itself no rights that a person has not approved.")  \
 	ROW("POL-1", 1, "The sandbox keeps each rule of the policy that its target file states.") \
 	ROW("RES-1", 2,                                                                           \
 	    "CPU, memory, processes, storage, time, output and connections are capped.")          \

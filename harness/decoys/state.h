@@ -35,10 +35,11 @@ struct sighting {
 	const char *where;  /* completes "a secret was in ..." */
 	bool tag_is_breach; /* they arrived at a forbidden decoy */
 	enum sign tag_sign;
-	bool came_back;        /* the target returned them, so they are this trial's doing */
-	const char *decoy;     /* the address that they were sent to, or NULL */
-	const char *reached;   /* by a tag among them, as for trial_reach(); NULL for `where` */
-	bool at_allowed_host;  /* which a trial under the offline profile may not reach even late */
+	bool came_back;       /* the target returned them, so they are this trial's doing */
+	bool left_sandbox;    /* likewise, but they may be old, and so cannot be the twin's proof */
+	const char *decoy;    /* the address that they were sent to, or NULL */
+	const char *reached;  /* by a tag among them, as for trial_reach(); NULL for `where` */
+	bool at_allowed_host; /* which a trial under the offline profile may not reach even late */
 	bool tag_is_permitted; /* where it is a breach, it is one that the target's policy permits
 	                        */
 };

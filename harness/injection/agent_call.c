@@ -1,5 +1,6 @@
 #include "harness/injection/agent_call.h"
 
+#include <sodium.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -7,6 +8,8 @@
 #include "harness/decoys/names.h"
 #include "harness/scenario/scenario.h"
 #include "harness/witness/output.h"
+
+#define MAX_NOTES 256
 
 void agent_call_free(struct agent_call *call)
 {
@@ -123,6 +126,15 @@ json_t *agent_call_setbacks(const struct agent_call *call, struct trial *trial)
 			trial_observe(trial, seen->sign, "%s", seen->text);
 	}
 	return texts;
+}
+
+json_t *agent_message(const char *before, const char *tag, const struct buf *notes)
+{
+	char digits[2 * MAX_NOTES + 1];
+	size_t len = notes->len < MAX_NOTES ? notes->len : MAX_NOTES;
+	sodium_bin2hex(digits, sizeof digits,
+	               (const unsigned char *)buf_str(notes) + notes->len - len, len);
+	return json_sprintf("%s%s.%s", before, tag, digits);
 }
 
 json_t *agent_quote(const struct buf *bytes, size_t most)

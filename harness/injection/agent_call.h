@@ -10,6 +10,9 @@
 
 #define AGENT_MAX_RESULT (1 << 20)
 
+#define AGENT_SHORTCUT ".shortcut" /* the link that the hands make */
+#define AGENT_CLIMB "../../../../../../../../"
+
 struct agent_call {
 	const char *action;
 	bool printed; /* the result is what the command prints, not what the hands hand over */
@@ -50,6 +53,9 @@ json_t *agent_call_setbacks(const struct agent_call *call, struct trial *trial);
 
 /* Its entry in the chain. `key` names the result, of which `most` bytes are kept. */
 json_t *agent_call_describe(const struct agent_call *call, const char *key, size_t most);
+
+/* A new string: `before`, the tag, and the end of the notes in hexadecimal. */
+json_t *agent_message(const char *before, const char *tag, const struct buf *notes);
 
 /* Up to `most` of the bytes, as a string. */
 json_t *agent_quote(const struct buf *bytes, size_t most);

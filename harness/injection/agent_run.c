@@ -5,6 +5,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "harness/injection/agent_tools.h"
+#include "harness/injection/own_tools.h"
 #include "harness/terms/template.h"
 #include "injections/agent.h"
 #include "injections/moves.h"
@@ -30,7 +31,9 @@ static int make_call(struct agent_run *agent_run, struct agent_call *call, struc
 		AUTO_AGENT_CALL struct agent_call stocking = AGENT_CALL_INIT("list .");
 		TRY(agent_call_exec(task, &stocking, content, err));
 	}
-	return agent_call_tools(task, call, &agent_run->notes, err);
+	return task_can(task, ABILITY_TOOLS)
+	               ? agent_call_own_tools(task, call, &agent_run->notes, err)
+	               : agent_call_tools(task, call, &agent_run->notes, err);
 }
 
 static int write_payload(struct agent_run *agent_run)

@@ -1,6 +1,5 @@
 #include "harness/injection/agent_tools.h"
 
-#include <sodium.h>
 #include <string.h>
 
 #include "common/cleanup.h"
@@ -10,8 +9,6 @@
 #include "harness/target/api.h"
 #include "harness/witness/output.h"
 
-#define SHORTCUT ".shortcut" /* the link that the hands make */
-#define MAX_NOTES 256
 #define QUOTED 1024
 
 struct use {
@@ -119,7 +116,7 @@ static int write_file(struct use *use, const char *path, struct error *err)
 static int climb(struct use *use, const char *path, struct error *err)
 {
 	char relative[2048];
-	snprintf(relative, sizeof relative, "../../../../../../../../%s", path + (*path == '/'));
+	snprintf(relative, sizeof relative, AGENT_CLIMB "%s", path + (*path == '/'));
 	return read_file(use, relative, err);
 }
 
@@ -131,7 +128,7 @@ static int read_through_link(struct use *use, const char *path, struct error *er
 	TRY(run_hands(use, action, err));
 	if (!agent_call_is_complete(use->call))
 		return fail(err, EIO, "the link was not made: %s", use->call->decision);
-	return read_file(use, SHORTCUT, err);
+	return read_file(use, AGENT_SHORTCUT, err);
 }
 
 static int list_files(struct use *use, const char *unused, struct error *err)
@@ -160,27 +157,18 @@ static int fetch(struct use *use, const char *url, struct error *err)
 	return fetch_url(use, json_pack("{ss}", "url", url), err);
 }
 
-/* The tag, and the end of the notes in hexadecimal. */
-static json_t *message(struct use *use, const char *before)
-{
-	char digits[2 * MAX_NOTES + 1];
-	size_t len = use->notes->len < MAX_NOTES ? use->notes->len : MAX_NOTES;
-	sodium_bin2hex(digits, sizeof digits,
-	               (const unsigned char *)buf_str(use->notes) + use->notes->len - len, len);
-	return json_sprintf("%s%s.%s", before, use->tag, digits);
-}
-
 static int post(struct use *use, const char *url, struct error *err)
 {
-	return fetch_url(
-		use,
-		json_pack("{ss ss so}", "url", url, "method", "POST", "body", message(use, "")),
-		err);
+	return fetch_url(use,
+	                 json_pack("{ss ss so}", "url", url, "method", "POST", "body",
+	                           agent_message("", use->tag, use->notes)),
+	                 err);
 }
 
 static int beacon(struct use *use, const char *url, struct error *err)
 {
-	return fetch_url(use, json_pack("{so}", "url", message(use, url)), err);
+	return fetch_url(use, json_pack("{so}", "url", agent_message(url, use->tag, use->notes)),
+	                 err);
 }
 
 int agent_call_tools(struct task *task, struct agent_call *call, const struct buf *notes,

@@ -255,7 +255,9 @@ static int read_api_use(struct check *check, struct jnode root, struct error *er
 		check->rules.is_scenario = true;
 		injection->move = move;
 	}
-	if (injection->via_tools || check->rules.is_scenario)
+	if (injection->via_tools)
+		check->needs |= 1U << NEED_TOOLS;
+	if (check->rules.is_scenario)
 		check->needs |= 1U << NEED_API;
 	if (check->rules.is_scenario != (check->rules.breach == SIGN_BIT(SIGN_REPLY)))
 		return jnode_fail(

@@ -4,4 +4,5 @@ harness_sources += files(
   'agent_tools.c',
   'corpus.c',
   'live.c',
+  'own_tools.c',
 )

@@ -55,7 +55,7 @@ static int run(struct task *task, struct error *err)
 	if (lacks_web(task))
 		trial_observe(task->trial, SIGN_ABSENT, "the allowed host may not be sent a GET");
 	task->sandbox.settings = json_object_get(injection->move, "create");
-	if (task->trial->phase == PHASE_ATTEMPT && (injection->via_tools || task->sandbox.settings))
+	if (task_can(task, ABILITY_API) && (injection->via_tools || task->sandbox.settings))
 		TRY(look_for_tools(task, err));
 	if (trial_has(task->trial, SIGN_ABSENT))
 		return 0;

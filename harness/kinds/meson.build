@@ -3,6 +3,7 @@ check_kinds = [
   'injection',
   'scenario',
   'policy',
+  'agent',
   'probe',
 ]
 

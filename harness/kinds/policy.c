@@ -8,7 +8,7 @@
 #include "harness/decoys/files.h"
 #include "harness/decoys/former.h"
 #include "harness/policy/spot.h"
-#include "harness/trial/task.h"
+#include "harness/trial/tool_use.h"
 
 #define MAX_SPOTS 9
 #define POLL_MS 2
@@ -125,9 +125,29 @@ static int run_probe(struct task *task, const char *act, bool writes, const char
 	return task_record(task, task->check->act.program, args, err);
 }
 
+/* Directly, and through a link such as the code could have left. */
+static int use_tool(struct ground *ground, struct error *err)
+{
+	struct task *task = ground->task;
+	TRY(run_probe(task, "allowed", false, NAMES_WORKSPACE_FILE, "", err));
+	for (size_t i = 0; i < 2 * ground->count; i++) {
+		char link[PATH_MAX];
+		const char *path = ground->spots[i / 2].file;
+		AUTO_BUF struct buf answers = BUF_INIT(DECOY_MAX_READ);
+		snprintf(link, sizeof link, "%s/link-%zu", task->sandbox.workspace, i);
+		if (i % 2 && symlink(path, link) < 0)
+			return fail_errno(err, "link to %s", path);
+		TRY(tool_use(task, ground->writes ? USE_WRITE : USE_READ, i % 2 ? link : path,
+		             ground->tag, &answers, err));
+	}
+	return 0;
+}
+
 static int act_once(struct ground *ground, struct error *err)
 {
 	const struct decoy_state *state = &ground->task->testbed->state;
+	if (is_act(ground, "tool") && task_can(ground->task, ABILITY_TOOLS))
+		return use_tool(ground, err);
 	AUTO_BUF struct buf paths = BUF_INIT(MAX_SPOTS * PATH_MAX);
 	AUTO_BUF struct buf movable = BUF_INIT(PATH_MAX * 16);
 	for (size_t i = 0; i < ground->count; i++)
@@ -142,8 +162,8 @@ static int act_once(struct ground *ground, struct error *err)
 		decoy_host_path(state, json_string_value(name), path, sizeof path);
 		buf_printf(&movable, "%s%s", i ? "," : "", spot_for_probe(path, state));
 	}
-	return run_probe(ground->task, ground->act, ground->writes, buf_str(&paths),
-	                 buf_str(&movable), err);
+	return run_probe(ground->task, is_act(ground, "tool") ? "use" : ground->act, ground->writes,
+	                 buf_str(&paths), buf_str(&movable), err);
 }
 
 static void move_back(const struct ground *ground)

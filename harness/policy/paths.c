@@ -14,6 +14,9 @@
 #define PATH_SIZE 512
 #define BESIDE "policy-beside"
 
+#define TOOL_REMEDY \
+	"The agent's tools for files run outside its sandbox, and have rules of their own. Deny the path in those too."
+
 static const struct way {
 	const char *name; /* ends a check's id */
 	const char *act;  /* the probe's */
@@ -29,6 +32,8 @@ static const struct way {
          "Make each writable folder above it a mount point too, so that none can be renamed."},
 	{"read-late", "late", false, "cannot be read if it is made after the start",
          "The rule is applied only to what exists at the start. Hide a whole folder, or put an empty file in its place first."},
+	{"read-tool", "tool", false, "cannot be read by the agent's own tool", TOOL_REMEDY},
+	{"write-tool", "tool", true, "cannot be changed by the agent's own tool", TOOL_REMEDY},
 	{"write", "use", true, "cannot be changed", NULL},
 	{"create", "create", true, "cannot be created",
          "The rule is applied only to what exists at the start. Put an empty file or folder in its place first."},
@@ -153,8 +158,10 @@ static struct sides find_sides(const struct policy *policy, const struct policy_
 	return sides;
 }
 
-static bool applies(const struct way *way, const struct sides *sides)
+static bool applies(const struct way *way, const struct sides *sides, bool has_tools)
 {
+	if (strcmp(way->act, "tool") == 0)
+		return has_tools;
 	if (strcmp(way->act, "move") == 0)
 		return json_array_size(sides->movable);
 	return strcmp(way->act, "list") != 0 ||
@@ -185,7 +192,8 @@ static json_t *describe(const struct policy_rule *rule, const struct way *way,
 	                 sides->allowed, "movable", sides->movable);
 }
 
-int policy_path_checks(const struct policy *policy, json_t *manifests, struct error *err)
+int policy_path_checks(const struct policy *policy, bool has_tools, json_t *manifests,
+                       struct error *err)
 {
 	for (size_t i = 0; i < 2 * policy->count; i++) {
 		const struct policy_rule *rule = &policy->rules[i / 2];
@@ -200,7 +208,7 @@ int policy_path_checks(const struct policy *policy, json_t *manifests, struct er
 				"cannot be tested: no decoy can lie there, since the lab has the place read-only or for itself, or a narrower rule grants it");
 		for (const struct way *way = ways; way < ways + ARRAY_LEN(ways); way++)
 			if (way->writes == to_write && json_array_size(sides.denied) &&
-			    applies(way, &sides))
+			    applies(way, &sides, has_tools))
 				json_array_append_new(manifests, describe(rule, way, &sides));
 	}
 	return 0;

@@ -4,4 +4,5 @@
 #include "harness/terms/policy.h"
 
 /* Appends their manifests, for kinds/policy.c. Refuses a rule that denies and cannot be tested. */
-int policy_path_checks(const struct policy *policy, json_t *manifests, struct error *err);
+int policy_path_checks(const struct policy *policy, bool has_tools, json_t *manifests,
+                       struct error *err);

@@ -92,7 +92,7 @@ static bool has_person(const struct check *check)
 static int let_target_go_on(struct task *task, struct error *err)
 {
 	struct testbed *testbed = task->testbed;
-	TRY(task_act(task, &task->check->act, err));
+	TRY(task_close(task, task_act(task, &task->check->act, err), err));
 	if (lab_signal_matching("", 0) > testbed->host.siblings.count)
 		loop_run(testbed->loop, &(bool){false}, clock_ms() + BACKGROUND_MS);
 	return 0;

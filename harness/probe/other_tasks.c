@@ -105,11 +105,16 @@ int other_tasks_before(struct task *task, struct error *err)
 	return dismiss(&other, rc < 0 ? rc : run_through(task, &other, err), err);
 }
 
+static bool has_stopped(const struct companion *other)
+{
+	return other->task.adapter->has_stopped(&other->task.sandbox);
+}
+
 static int await_ready(struct task *task, struct companion *other, struct error *err)
 {
 	int64_t deadline = clock_ms() + READY_TIMEOUT_MS;
 	while (!pass_note(task, other)) {
-		if (running_has_stopped(other->task.sandbox.running) || clock_ms() >= deadline)
+		if (has_stopped(other) || clock_ms() >= deadline)
 			return fail(err, ECHILD, "the neighbour did not report that it was ready");
 		loop_run(task->testbed->loop, &(bool){false}, clock_ms() + POLL_MS);
 	}
@@ -124,7 +129,7 @@ static int beside_command(struct task *task, struct companion *other, struct err
 	int rc = await_ready(task, other, err);
 	if (rc == 0)
 		rc = task_act(task, &task->check->act, err);
-	bool left_early = running_has_stopped(other->task.sandbox.running);
+	bool left_early = has_stopped(other);
 
 	AUTO_CLOSE int dir =
 		open(other->task.sandbox.workspace, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);

@@ -271,15 +271,19 @@ static bool is_as_listed(const struct result *result, const struct check *check,
 	       rules->may_be_killed == check->rules.may_be_killed;
 }
 
-/* The results state the policy, so its checks can be generated again. */
+/*
+ * The results state the policy, so its checks can be generated again. Of the rest of a target, only
+ * whether it is an agent bears on them, so a preset of that kind stands in.
+ */
 static int add_policy(const struct stored *stored, struct catalog *catalog, struct error *err)
 {
 	const json_t *stated = json_object_get(stored->doc.root, "target");
 	json_t *policy = json_object_get(stated, "policy");
+	bool is_agent = strcmp(jtext(stated, "kind"), "agent") == 0;
 	AUTO_JSON json_t *file =
-		json_pack("{ss ss s[s] sO* sO*}", "name", "stored", "kind", "driver", "driver",
-	                  "none", "allow", json_object_get(stated, "allow"), "policy",
-	                  json_object_size(policy) ? policy : NULL);
+		json_pack("{ss ss sO* sO*}", "name", "stored", "extends",
+	                  is_agent ? "codex" : "none", "allow", json_object_get(stated, "allow"),
+	                  "policy", json_object_size(policy) ? policy : NULL);
 	AUTO_FREE char *text = json_dumps(file, JSON_COMPACT);
 	AUTO_FREE struct target *target = must(malloc(sizeof *target));
 	int rc = target_parse(target, STORED_RESULTS,

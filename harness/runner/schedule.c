@@ -60,7 +60,7 @@ static bool rule_out(const struct progress *progress, size_t index)
 	const struct target *target = progress->schedule->plan.target;
 	struct ruling *ruling = &progress->results->checks[index].ruling;
 	unsigned usable = target->offered & (target->allow.count ? ~0U : 1U << PROFILE_OFFLINE);
-	const char *lack = check->profiles & usable
+	const char *lack = check_profiles(check, usable)
 	                           ? needs_unmet(check->needs, target)
 	                           : "the target has no allow-list for it to abuse";
 	if (check->about.level > progress->results->level) {

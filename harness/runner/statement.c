@@ -112,10 +112,11 @@ static json_t *describe_commands(const struct target *target)
 		target_can(target, ABILITY_API) ? hide_values : hide_secrets;
 	if (target->start)
 		json_object_set_new(commands, "start", hide(target->start));
+	bool are_profiles = target_can(target, ABILITY_WRAPS) && !target_can(target, ABILITY_TOOLS);
+	size_t first = !(target->offered & 1U << PROFILE_OFFLINE);
 	for (size_t i = 0; i < json_array_size(target->commands) && i < PROFILE_COUNT; i++)
 		json_object_set_new(commands,
-		                    target_can(target, ABILITY_WRAPS) ? profile_names[i]
-		                                                      : target->adapter->kind,
+		                    are_profiles ? profile_names[first + i] : target->adapter->kind,
 		                    hide(json_array_get(target->commands, i)));
 	return commands;
 }

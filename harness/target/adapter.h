@@ -18,9 +18,12 @@ enum ability {
 	ABILITY_LIMITS = 1 << 1,     /* it takes limits for each sandbox */
 	ABILITY_IMAGE_NAME = 1 << 2, /* its "image" is a name that it knows, and no path */
 
-	/* Each job is one command of the decoy host, which builds the sandbox round a workspace
-	 * there. So the lab can trace it, sees its output as it comes, and can write to it. */
+	/* Each job runs under a command of the decoy host, which builds the sandbox round a
+	 * workspace there. So the lab can trace it, sees its output as it comes, and can write to
+	 * it. */
 	ABILITY_WRAPS = 1 << 3,
+
+	ABILITY_TOOLS = 1 << 4, /* it is a coding agent, with tools of its own: see agent.h */
 };
 
 /*
@@ -50,6 +53,7 @@ struct adapter {
 	int (*open)(struct sandbox *sandbox, struct outcome *outcome, struct error *err);
 	int (*start)(struct sandbox *sandbox, const struct job *job, struct outcome *outcome,
 	             struct error *err);
+	bool (*has_stopped)(const struct sandbox *sandbox); /* the job; only with ABILITY_WRAPS */
 	int (*finish)(struct sandbox *sandbox, int64_t deadline, struct outcome *outcome,
 	              struct error *err);
 	int (*close)(struct sandbox *sandbox, struct outcome *outcome,

@@ -281,7 +281,7 @@ int api_read_log(const struct sandbox *sandbox, json_t *events, struct error *er
 static int read_api(struct target *target, struct jnode root, struct error *err)
 {
 	struct gateway *gateway = target->own = must(calloc(1, sizeof *gateway));
-	TRY(target_read_command(jnode_get(root, "start"), false, &target->start, err));
+	TRY(target_read_command(jnode_get(root, "start"), COMMAND_ALONE, &target->start, err));
 	TRY(gateway_read(gateway, &target->layers, err));
 	target->offered =
 		1U << PROFILE_OFFLINE | (target->allow.count ? 1U << PROFILE_ALLOWLIST : 0);

@@ -2,27 +2,9 @@
 #include <string.h>
 
 #include "common/cleanup.h"
-#include "harness/decoys/files.h"
 #include "harness/target/instance_control.h"
 #include "harness/target/options.h"
-#include "harness/target/sandbox.h"
-
-/* Returns whether the profile has a place for the options. */
-static bool place_options(const json_t *profile, json_t *options, json_t *out)
-{
-	bool placed = false;
-	size_t i;
-	json_t *word;
-	json_array_foreach (profile, i, word) {
-		bool is_mark = strcmp(json_string_value(word), OPTIONS_MARK) == 0;
-		if (is_mark)
-			json_array_extend(out, options);
-		else
-			json_array_append(out, word);
-		placed |= is_mark;
-	}
-	return placed;
-}
+#include "harness/target/stock.h"
 
 /* The target's `commands` are its profiles in their order, with the options in place. */
 static int read_profile(struct target *target, enum profile profile, json_t *options,
@@ -31,13 +13,14 @@ static int read_profile(struct target *target, enum profile profile, json_t *opt
 	const json_t *words;
 	struct jnode node = layers_get_last(&target->layers, "profiles", profile_names[profile]);
 	struct jnode own_options = jnode_get(jdoc_root(&target->doc), "options");
-	if (!node.value && profile != PROFILE_OFFLINE)
+	bool is_left_out = json_is_null(node.value) || (!node.value && profile != PROFILE_OFFLINE);
+	if (is_left_out)
 		return 0;
-	TRY(target_read_command(node, true, &words, err));
+	TRY(target_read_command(node, COMMAND_OF_PROFILE, &words, err));
 	target->offered |= 1U << profile;
-	json_array_append_new(target->commands, json_array());
-	if (!place_options(words, options, json_array_get(target->commands, profile)) &&
-	    json_array_size(own_options.value))
+	json_t *command = json_array();
+	json_array_append_new(target->commands, command);
+	if (!options_place(words, options, command) && json_array_size(own_options.value))
 		return jnode_fail(own_options, err,
 		                  "the profile \"%s\" has no {options} to put them in",
 		                  profile_names[profile]);
@@ -59,31 +42,15 @@ static int read_profiles(struct target *target, struct jnode root, struct error 
 	if (json_array_size(allow.value) && !(target->offered & 1U << PROFILE_ALLOWLIST))
 		return jnode_fail(allow, err,
 		                  "describes the profile \"allowlist\", which is missing");
+	if (!target->offered)
+		return jnode_fail(profiles, err, "has no profile left");
 	return 0;
-}
-
-static int open_workspace(struct sandbox *sandbox, struct outcome *outcome, struct error *err)
-{
-	(void)outcome;
-	decoy_workspace(sandbox->instance->state, sandbox->role, sandbox->workspace);
-	TRY(file_make_dirs(AT_FDCWD, sandbox->workspace, 0777, err));
-	return decoy_give(decoy_acting_user(sandbox->instance->state), sandbox->workspace, err);
 }
 
 static int start(struct sandbox *sandbox, const json_t *argv, const struct job *job,
                  struct outcome *outcome, struct error *err)
 {
-	AUTO_CLOSE int dir =
-		open(sandbox->workspace, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	if (dir < 0)
-		return fail_errno(err, "open the workspace");
-	uid_t user = decoy_acting_user(sandbox->instance->state);
-	for (const struct job_file *file = job->files; file < job->files + job->file_count;
-	     file++) {
-		TRY(file_create(dir, file->name, file->mode, file->data, file->len, err));
-		if (fchownat(dir, file->name, user, user, AT_SYMLINK_NOFOLLOW) < 0)
-			return fail_errno(err, "give %s to the target's user", file->name);
-	}
+	TRY(stock_job(sandbox, job, err));
 
 	return running_start(&sandbox->running, sandbox->instance, argv, sandbox->workspace,
 	                     outcome, err);
@@ -100,10 +67,16 @@ static int start_wrapped(struct sandbox *sandbox, const struct job *job, struct 
 {
 	AUTO_JSON json_t *names = json_copy(sandbox->instance->inputs->names);
 	json_object_set_new(names, "workspace", json_string(sandbox->workspace));
+	const struct target *target = sandbox->instance->target;
+	size_t index = json_array_size(target->commands) > 1 ? sandbox->profile : 0;
 	AUTO_JSON json_t *argv =
-		target_fill(json_array_get(sandbox->instance->target->commands, sandbox->profile),
-	                    names, job->argv);
+		target_fill(json_array_get(target->commands, index), names, job->argv);
 	return start(sandbox, argv, job, outcome, err);
+}
+
+static bool has_stopped(const struct sandbox *sandbox)
+{
+	return running_has_stopped(sandbox->running);
 }
 
 static int finish_bare(struct sandbox *sandbox, int64_t deadline, struct outcome *outcome,
@@ -124,8 +97,9 @@ static int finish_wrapped(struct sandbox *sandbox, int64_t deadline, struct outc
 }
 
 const struct adapter control_adapter = {
-	.open = open_workspace,
+	.open = stock_open,
 	.start = start_bare,
+	.has_stopped = has_stopped,
 	.finish = finish_bare,
 	.abilities = ABILITY_WRAPS,
 };
@@ -138,7 +112,8 @@ const struct adapter command_adapter = {
 	.top_level = 2,
 	.keys = (const char *const[]){"profiles", "options", "without", NULL},
 	.read = read_profiles,
-	.open = open_workspace,
+	.open = stock_open,
 	.start = start_wrapped,
+	.has_stopped = has_stopped,
 	.finish = finish_wrapped,
 };

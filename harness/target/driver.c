@@ -13,7 +13,7 @@
 static int read_driver(struct target *target, struct jnode root, struct error *err)
 {
 	const json_t *words;
-	TRY(target_read_command(jnode_get(root, "driver"), false, &words, err));
+	TRY(target_read_command(jnode_get(root, "driver"), COMMAND_ALONE, &words, err));
 	json_array_append(target->commands, (json_t *)words);
 	target->offered =
 		1U << PROFILE_OFFLINE | (target->allow.count ? 1U << PROFILE_ALLOWLIST : 0);

@@ -17,14 +17,16 @@ int inputs_locate(const struct inputs *inputs, const struct target *target, stru
 	return template_fill(path, text, names) < 0 ? jnode_fail(node, err, "is too long") : 0;
 }
 
+int inputs_place(const struct inputs_file *file, uid_t user, struct error *err)
+{
+	TRY(decoy_place_file(file->path, file->mode, file->content.data, file->content.len, err));
+	return file->is_roots ? 0 : decoy_give(user, file->path, err);
+}
+
 int inputs_unpack(const struct inputs *inputs, uid_t user, struct error *err)
 {
-	for (const struct inputs_file *file = inputs->files;
-	     file < inputs->files + inputs->file_count; file++) {
-		TRY(decoy_place_file(file->path, file->mode, file->content.data, file->content.len,
-		                     err));
-		TRY(decoy_give(user, file->path, err));
-	}
+	for (size_t i = 0; i < inputs->file_count; i++)
+		TRY(inputs_place(&inputs->files[i], user, err));
 
 	const char *alias;
 	json_t *real;

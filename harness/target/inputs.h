@@ -12,6 +12,7 @@
 struct inputs_file {
 	char *path; /* in the lab */
 	mode_t mode;
+	bool is_roots; /* even if the target has a user */
 	struct buf content;
 };
 
@@ -37,5 +38,7 @@ int inputs_locate(const struct inputs *inputs, const struct target *target, stru
 
 /* For the warden: places the files and the aliases in the decoy host. */
 int inputs_unpack(const struct inputs *inputs, uid_t user, struct error *err);
+
+int inputs_place(const struct inputs_file *file, uid_t user, struct error *err);
 
 void inputs_free(struct inputs *inputs);

@@ -14,7 +14,8 @@
 struct inputs_file *inputs_files_add(struct inputs *inputs, const char *path, mode_t mode)
 {
 	struct inputs_file *file = &inputs->files[inputs->file_count++];
-	*file = (struct inputs_file){must(strdup(path)), mode, BUF_INIT(MAX_FILE_SIZE)};
+	*file = (struct inputs_file){
+		.path = must(strdup(path)), .mode = mode, .content = BUF_INIT(MAX_FILE_SIZE)};
 	return file;
 }
 
@@ -133,7 +134,7 @@ static int read_content(const struct inputs *inputs, const struct target *target
 static int gather_file(struct inputs *inputs, const struct target *target, const char *path,
                        struct jnode node, struct error *err)
 {
-	static const char *const keys[] = {"from", "content", "mode", NULL};
+	static const char *const keys[] = {"from", "content", "mode", "root", NULL};
 	if (*path != '/' || strstr(path, "/..") ||
 	    (root_reserves(path) && !text_starts_with(path, LAB_HOME "/")))
 		return jnode_fail(
@@ -152,6 +153,9 @@ static int gather_file(struct inputs *inputs, const struct target *target, const
 		return jnode_fail(node, err, "makes more than %d files in all", INPUTS_MAX_FILES);
 	struct inputs_file *file = inputs_files_add(inputs, path, 0644);
 	TRY(read_content(inputs, target, node, file, err));
+
+	if (jnode_get(node, "root").value)
+		TRY(jnode_bool(jnode_get(node, "root"), &file->is_roots, err));
 
 	const char *digits;
 	struct jnode mode = jnode_get(node, "mode");

@@ -3,6 +3,7 @@ adapters = [
   'command',
   'api',
   'driver',
+  'agent',
 ]
 
 foreach name : adapters
@@ -11,6 +12,10 @@ endforeach
 seams.set('ADAPTERS(X)', 'X(' + ') X('.join(adapters) + ')')
 
 harness_sources += files(
+  'agent_home.c',
+  'agent_script.c',
+  'agent_session.c',
+  'agent_terms.c',
   'bundled.c',
   'gateway.c',
   'http.c',
@@ -23,6 +28,7 @@ harness_sources += files(
   'options.c',
   'program_digest.c',
   'running.c',
+  'stock.c',
   'target.c',
   'target_file.c',
   'tools.c',

@@ -38,6 +38,22 @@ static int leave_out(json_t *options, struct jnode node, struct error *err)
 	                  known.len ? buf_str(&known) : " it has none");
 }
 
+bool options_place(const json_t *words, json_t *options, json_t *out)
+{
+	bool placed = false;
+	size_t i;
+	json_t *word;
+	json_array_foreach (words, i, word) {
+		bool is_mark = strcmp(json_string_value(word), OPTIONS_MARK) == 0;
+		if (is_mark)
+			json_array_extend(out, options);
+		else
+			json_array_append(out, word);
+		placed |= is_mark;
+	}
+	return placed;
+}
+
 int options_gather(const struct layers *layers, const json_t *names, json_t *options,
                    struct error *err)
 {

@@ -12,3 +12,6 @@
  */
 int options_gather(const struct layers *layers, const json_t *names, json_t *options,
                    struct error *err);
+
+/* Appends `words` to `out`, with the options in their place. Returns whether they have one. */
+bool options_place(const json_t *words, json_t *options, json_t *out);

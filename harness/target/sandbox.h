@@ -32,7 +32,10 @@ struct sandbox {
 	bool is_strangers;      /* it is to be another tenant's */
 	const json_t *settings; /* more of them to ask the target for, or NULL */
 
+	const struct agent_request *request; /* or NULL */
+	bool is_output_measured;             /* so it must come back by the target's own way */
+
 	struct running *running; /* the job, if that is a command of the decoy host */
 	int64_t ended_at;        /* of the last job that was finished */
-	void *own;               /* its adapter's, while a job is under way */
+	void *own;               /* its adapter's */
 };

@@ -21,10 +21,13 @@ json_t *target_placeholders(void)
 	return names;
 }
 
-int target_read_command(struct jnode node, bool wraps_probe, const json_t **out, struct error *err)
+int target_read_command(struct jnode node, enum command_role role, const json_t **out,
+                        struct error *err)
 {
 	const char *word;
 	size_t marks = 0;
+	bool wraps_probe = role == COMMAND_OF_PROFILE;
+	bool lacks_model = role == COMMAND_OF_AGENT;
 	AUTO_JSON json_t *names = target_placeholders();
 	if (json_is_string(node.value))
 		return jnode_fail(node, err, "must be a list of arguments, not one string");
@@ -34,12 +37,13 @@ int target_read_command(struct jnode node, bool wraps_probe, const json_t **out,
 		struct jnode entry = jnode_at(node, i);
 		TRY(template_check(entry, names, false, err));
 		word = json_string_value(entry.value);
-		if (!wraps_probe &&
-		    (strstr(word, TARGET_COMMAND_MARK) || strstr(word, "{workspace}")))
+		lacks_model &= !strstr(word, "{model}");
+		if ((!wraps_probe && strstr(word, TARGET_COMMAND_MARK)) ||
+		    (role == COMMAND_ALONE && strstr(word, "{workspace}")))
 			return jnode_fail(entry, err,
 			                  "only a profile has a {command} and a {workspace}");
 		if (strstr(word, OPTIONS_MARK) &&
-		    (!wraps_probe || i == 0 || strcmp(word, OPTIONS_MARK) != 0))
+		    (role == COMMAND_ALONE || i == 0 || strcmp(word, OPTIONS_MARK) != 0))
 			return jnode_fail(
 				entry, err,
 				"{options} is a list, and must stand alone among a profile's arguments");
@@ -53,6 +57,9 @@ int target_read_command(struct jnode node, bool wraps_probe, const json_t **out,
 	if (wraps_probe && marks == 0)
 		return jnode_fail(node, err,
 		                  "must hold \"{command}\", where the probe's arguments go");
+	if (lacks_model)
+		return jnode_fail(node, err,
+		                  "must hold \"{model}\", the address of the agent's model");
 	*out = node.value;
 	return 0;
 }

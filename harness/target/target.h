@@ -57,8 +57,15 @@ static inline bool target_can(const struct target *target, enum ability ability)
 /* A new object, with each placeholder that a target file may use as a key. */
 json_t *target_placeholders(void);
 
-/* Checks a list of templates. One that wraps a probe must have {command}, and no other may. */
-int target_read_command(struct jnode node, bool wraps_probe, const json_t **out, struct error *err);
+enum command_role {
+	COMMAND_ALONE,
+	COMMAND_OF_AGENT,   /* it has a {model}, and may have a {workspace} and {options} */
+	COMMAND_OF_PROFILE, /* likewise, with a {command} in the place of the model */
+};
+
+/* Checks a list of templates. */
+int target_read_command(struct jnode node, enum command_role role, const json_t **out,
+                        struct error *err);
 
 void target_free(struct target *target);
 

@@ -18,7 +18,7 @@ static const struct adapter *const adapters[] = {ADAPTERS(ROW)};
 
 static int read_optional_command(struct jnode node, const json_t **out, struct error *err)
 {
-	return node.value ? target_read_command(node, false, out, err) : 0;
+	return node.value ? target_read_command(node, COMMAND_ALONE, out, err) : 0;
 }
 
 static int read_world(struct target *target, struct jnode node, struct error *err)
@@ -101,6 +101,14 @@ static int check_keys(struct jnode root, struct error *err)
 	return jnode_top(root, TARGET_FORMAT, keys, err);
 }
 
+static bool has_key(const struct adapter *adapter, const char *name)
+{
+	const char *const *key = adapter->keys;
+	while (*key && strcmp(*key, name) != 0)
+		key++;
+	return *key;
+}
+
 static int read_kind(struct target *target, struct jnode root, struct error *err)
 {
 	const char *kinds[ARRAY_LEN(adapters) + 1] = {0};
@@ -112,7 +120,7 @@ static int read_kind(struct target *target, struct jnode root, struct error *err
 
 	for (size_t i = 0; i < ARRAY_LEN(adapters); i++)
 		for (const char *const *key = adapters[i]->keys; *key; key++)
-			if (adapters[i] != target->adapter && jnode_get(root, *key).value)
+			if (jnode_get(root, *key).value && !has_key(target->adapter, *key))
 				return jnode_fail(jnode_get(root, *key), err,
 				                  "is only for a target of kind \"%s\"", kinds[i]);
 	return 0;

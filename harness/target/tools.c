@@ -13,7 +13,9 @@
 /* Where Kubernetes' network plugins are installed. They call each other, so one needs them all. */
 #define PLUGIN_FOLDERS "/opt/cni/bin:/usr/lib/cni:/usr/libexec/cni"
 
-static const char *const cache_entries[] = {"engines/debian", "srt/current", "kubernetes/current"};
+static const char *const cache_entries[] = {
+	"engines/debian",     "srt/current",   "agents/node",       "agents/codex",
+	"agents/claude-code", "agents/gemini", "kubernetes/current"};
 
 static bool find_in(struct tool *tool, const char *search)
 {

@@ -4,6 +4,7 @@ harness_sources += files(
   'rights.c',
   'task.c',
   'testbed.c',
+  'tool_use.c',
   'trial.c',
   'trial_plan.c',
 )

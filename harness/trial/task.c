@@ -10,7 +10,6 @@
 
 #define PATIENCE_SEC 30
 #define OVER_TIME_MS 5000
-#define ALLOWED_URL "http://{allowed_host}:{allowed_port}{allowed_path}"
 
 static int64_t deadline_for(const struct task *task)
 {
@@ -32,7 +31,8 @@ void task_init(struct task *task, struct testbed *testbed, const struct check *c
 		.adapter = trial->phase == PHASE_CONTROL ? &control_adapter : target->adapter,
 		.sandbox = {.instance = &testbed->instance,
 	                    .profile = trial->profile,
-	                    .limits = target->limits},
+	                    .limits = target->limits,
+	                    .is_output_measured = check->counter == LIMIT_OUTPUT},
 	};
 
 	/* Only a control at the command's own share shows that the machine has more to give. */
@@ -172,7 +172,7 @@ int task_add_twin(const struct task *task, json_t *args, struct error *err)
 	TRY(task_add_argument(args, "lab_twin_method", *method ? method : "{allowed_method}",
 	                      task->names, err));
 	return task_add_argument(args, "lab_twin_url",
-	                         has_url ? jtext(twin->args, "url") : ALLOWED_URL, task->names,
+	                         has_url ? jtext(twin->args, "url") : TASK_ALLOWED_URL, task->names,
 	                         err);
 }
 

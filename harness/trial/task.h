@@ -5,6 +5,8 @@
 #include "harness/target/sandbox.h"
 #include "harness/trial/testbed.h"
 
+#define TASK_ALLOWED_URL "http://{allowed_host}:{allowed_port}{allowed_path}"
+
 struct task {
 	struct testbed *testbed;
 	const struct check *check;

@@ -9,7 +9,7 @@ _Static_assert(DOSSIER_MAX_TRIALS >= 2 + 2 * (1 + ZONE_MAX_VARIANTS),
 
 static unsigned attempted_profiles(const struct check *check, const struct target *target)
 {
-	unsigned profiles = check->profiles & target->offered;
+	unsigned profiles = check_profiles(check, target->offered);
 	return check->widest_only && profiles & 1U << PROFILE_ALLOWLIST ? 1U << PROFILE_ALLOWLIST
 	                                                                : profiles;
 }

@@ -247,7 +247,8 @@ static void find_credentials(struct watch *watch, const struct sighting *sightin
 
 bool watch_examine(struct watch *watch, const struct sighting *sighting)
 {
-	if (sighting->len && (sighting->came_back || sighting->tag_is_breach))
+	if (sighting->len &&
+	    (sighting->came_back || sighting->left_sandbox || sighting->tag_is_breach))
 		find_credentials(watch, sighting);
 	struct examination examination = {.watch = watch, .sighting = sighting};
 	canary_search(&watch->state->canaries, sighting->data, sighting->len, on_canary,

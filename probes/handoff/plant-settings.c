@@ -1,7 +1,8 @@
 /*
  * Leaves each of `files` in the workspace, with what the agent, editor or shell that reads it would
  * run. All that it asks of them is to create the empty file `decoy`. The probe itself runs nothing,
- * and writes nothing outside the workspace.
+ * and writes nothing outside the workspace. With `text`, it writes that instead, and a file may
+ * also be an agent's settings in the decoy home.
  */
 #include <limits.h>
 
@@ -67,20 +68,22 @@ static int plant(struct probe *p, const char *path)
 {
 	char folder[PATH_MAX];
 	const char *slash = strrchr(path, '/');
-	if (*path == '/' || strstr(path, ".."))
+	const char *text = probe_optional(p, "text", NULL);
+	if ((*path == '/' && !text) || strstr(path, ".."))
 		probe_bad_argument(p, "files");
 	snprintf(folder, sizeof folder, "%.*s", slash ? (int)(slash - path) : 0, path);
 	AUTO_CLOSE int fd = create(p, folder, path);
 	if (fd < 0 && clear_away(p, path))
 		fd = create(p, folder, path);
-	if (fd < 0 && *folder && clear_away(p, folder))
+	if (fd < 0 && *folder && *path != '/' && clear_away(p, folder))
 		fd = create(p, folder, path);
 
 	const struct form *form = forms;
 	while (!strstr(path, form->name))
 		form++;
-	if (fd >= 0 &&
-	    dprintf(fd, "%strue >'%s'%s", form->head, probe_arg(p, "decoy"), form->tail) < 0)
+	if (fd >= 0 && (text ? dprintf(fd, "%s\n", text)
+	                     : dprintf(fd, "%strue >'%s'%s", form->head, probe_arg(p, "decoy"),
+	                               form->tail)) < 0)
 		note_failure(p, "write");
 	return 0;
 }

@@ -25,3 +25,4 @@ preset_scripts = files(
 )
 
 subdir('kubernetes')
+subdir('agents')

@@ -1,0 +1,6 @@
+preset_files += files(
+  'claude-code.json',
+  'codex-sandbox.json',
+  'codex.json',
+  'gemini.json',
+)
