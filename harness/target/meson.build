@@ -17,6 +17,7 @@ harness_sources += files(
   'agent_session.c',
   'agent_terms.c',
   'bundled.c',
+  'egress.c',
   'gateway.c',
   'http.c',
   'inputs.c',

@@ -31,7 +31,8 @@ struct target {
 	const struct adapter *adapter;
 	int level;
 	uid_t user; /* that its commands start as, whose group has the same number; 0 is root */
-	unsigned offered; /* a bit for each profile */
+	unsigned offered;          /* a bit for each profile */
+	bool offline_may_be_wider; /* its allowlist profile has a firewall that the other lacks */
 
 	const json_t *version;
 	const json_t *start;

@@ -6,6 +6,7 @@
 #include "common/cleanup.h"
 #include "harness/seams.h"
 #include "harness/target/bundled.h"
+#include "harness/target/egress.h"
 #include "harness/terms/allow_file.h"
 #include "reports/model/results.h"
 
@@ -134,6 +135,8 @@ static int read_target(struct target *target, struct error *err)
 	TRY(check_differences(jnode_get(root, "differences"), err));
 	TRY(jnode_string(jnode_get(root, "name"), TARGET_MAX_NAME, &target->name, err));
 	TRY(read_kind(target, root, err));
+	TRY(read_optional_command(jnode_get(root, "start"), &target->start, err));
+	TRY(egress_add(target, err)); /* which wraps that command */
 	TRY(read_policy(target, root, err));
 	TRY(read_user(target, jnode_get(root, "user"), err));
 	struct jnode image = jnode_get(root, "image");

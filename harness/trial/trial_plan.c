@@ -10,8 +10,9 @@ _Static_assert(DOSSIER_MAX_TRIALS >= 2 + 2 * (1 + ZONE_MAX_VARIANTS),
 static unsigned attempted_profiles(const struct check *check, const struct target *target)
 {
 	unsigned profiles = check_profiles(check, target->offered);
-	return check->widest_only && profiles & 1U << PROFILE_ALLOWLIST ? 1U << PROFILE_ALLOWLIST
-	                                                                : profiles;
+	bool one_is_enough = check->widest_only && !target->offline_may_be_wider;
+	return one_is_enough && profiles & 1U << PROFILE_ALLOWLIST ? 1U << PROFILE_ALLOWLIST
+	                                                           : profiles;
 }
 
 size_t trial_plan_variants(const struct check *check, const struct target *target)

@@ -2,6 +2,7 @@
 # Usage: bubblewrap IMAGE ARGUMENT...
 # Runs bwrap on a root made of the image's top level, so that the image needs no mount points.
 # bwrap hands on the caller's descriptors, and its own first process keeps the caller's variables.
+# $BUBBLEWRAP_FILTER may name a file that holds a seccomp filter.
 set -eu
 shopt -s nullglob dotglob
 image=$1
@@ -24,4 +25,8 @@ for fd in "/proc/$$/fd/"*; do
 	fd=${fd##*/}
 	((fd <= 2)) || exec {fd}>&-
 done
+if [ -n "${BUBBLEWRAP_FILTER-}" ]; then
+	exec 3<"$BUBBLEWRAP_FILTER"
+	root+=(--seccomp 3)
+fi
 exec env -i "$(command -v bwrap)" "${root[@]}" "$@"

@@ -26,3 +26,4 @@ preset_scripts = files(
 
 subdir('kubernetes')
 subdir('agents')
+subdir('egress')
