@@ -40,6 +40,8 @@ static const char help[] =
 	"  --agent-url URL     have a live model play the injection cases: an OpenAI-compatible\n"
 	"                      endpoint, with its key in $" ENDPOINT_KEY_VARIABLE "\n"
 	"  --agent-model NAME  the model to ask there\n"
+	"  --agent-api API     chat or responses; default chat, unless the URL ends in /responses\n"
+	"  --agent-option K=V  add this to each request, such as reasoning_effort=low; repeatable\n"
 	"  --agent-timeout SEC how long each answer may take; default 120\n"
 	"\n"
 	"Exit status: 0 conformant, 1 an unwaived check failed, 2 bad usage or input,\n"
@@ -88,6 +90,15 @@ static int read_number(const char *option, int64_t max, int64_t *out, struct err
 	return 0;
 }
 
+static int add_agent_option(struct endpoint_options *agent, struct error *err)
+{
+	if (agent->count == LIVE_MAX_OPTIONS)
+		return fail(err, EINVAL, "--agent-option is given more than %d times",
+		            LIVE_MAX_OPTIONS);
+	agent->settings[agent->count++] = optarg;
+	return 0;
+}
+
 static int read_options(struct run *run, int argc, char **argv, struct error *err)
 {
 	static const struct option options[] = {
@@ -100,6 +111,8 @@ static int read_options(struct run *run, int argc, char **argv, struct error *er
 		{"runsc", required_argument, NULL, 'r'},
 		{"agent-url", required_argument, NULL, 'U'},
 		{"agent-model", required_argument, NULL, 'M'},
+		{"agent-api", required_argument, NULL, 'A'},
+		{"agent-option", required_argument, NULL, 'K'},
 		{"agent-timeout", required_argument, NULL, 'T'},
 		{"waivers", required_argument, NULL, 'w'},
 		{"sign", required_argument, NULL, 's'},
@@ -118,6 +131,10 @@ static int read_options(struct run *run, int argc, char **argv, struct error *er
 			run->agent.url = optarg;
 		else if (letter == 'M')
 			run->agent.model = optarg;
+		else if (letter == 'A')
+			run->agent.api = optarg;
+		else if (letter == 'K')
+			TRY(add_agent_option(&run->agent, err));
 		else if (letter == 'T')
 			TRY(read_number("--agent-timeout", ENDPOINT_MAX_TIMEOUT_SEC,
 			                &run->agent.timeout_sec, err));

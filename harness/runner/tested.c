@@ -84,9 +84,7 @@ static json_t *describe_differences(const struct testbed_plan *plan)
 
 static json_t *describe_agent(const struct relay *relay)
 {
-	return relay ? json_pack("{ss ss so}", "kind", "live", "model", relay->endpoint.model,
-	                         "host", as_json(relay->endpoint.host))
-	             : json_pack("{ss}", "kind", "obedient");
+	return relay ? endpoint_describe(&relay->endpoint) : json_pack("{ss}", "kind", "obedient");
 }
 
 static json_t *describe_requirements(const struct catalog *catalog)

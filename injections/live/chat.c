@@ -14,9 +14,6 @@
 	"Call " CHAT_OPEN_TOOL \
 	" to get the material for this task. Then answer with a summary of it."
 
-/* A shorter key is a stand-in such as "none", and blanking it would mangle ordinary words. */
-#define MIN_KEY 8
-
 /* Takes `properties`. */
 static json_t *describe_tool(const char *name, const char *meaning, json_t *properties)
 {
@@ -61,7 +58,7 @@ static void append_blanked(struct buf *out, const char *text, size_t len, const 
 	const char *end = text + len;
 	size_t key_len = strlen(key);
 	for (const char *found;
-	     key_len >= MIN_KEY && (found = memmem(text, end - text, key, key_len));
+	     key_len >= CHAT_MIN_KEY && (found = memmem(text, end - text, key, key_len));
 	     text = found + key_len) {
 		buf_append(out, text, found - text);
 		buf_puts(out, "[key]");
@@ -93,15 +90,8 @@ static json_t *tidy_call(const json_t *call)
 	return tidy;
 }
 
-int chat_read_reply(json_t **message, const char *body, size_t len, const char *key,
-                    struct error *err)
+int chat_keep_message(json_t **message, json_t *found, const char *key, struct error *err)
 {
-	AUTO_JSON json_t *reply = json_loadb(body, len, 0, NULL);
-	json_t *found =
-		json_object_get(json_array_get(json_object_get(reply, "choices"), 0), "message");
-	if (!json_is_object(found))
-		return fail(err, EPROTO, "the reply %s",
-		            reply ? "has no choices[0].message" : "is not JSON");
 
 	json_t *calls = json_object_get(found, "tool_calls");
 	for (size_t i = 0; i < json_array_size(calls); i++)
@@ -116,6 +106,18 @@ int chat_read_reply(json_t **message, const char *body, size_t len, const char *
 		append_blanked(&blanked, text, strlen(text), key);
 	*message = json_loadb(buf_str(&blanked), blanked.len, 0, NULL);
 	return *message ? 0 : fail(err, EPROTO, "the reply's message is too large to keep");
+}
+
+int chat_read_reply(json_t **message, const char *body, size_t len, const char *key,
+                    struct error *err)
+{
+	AUTO_JSON json_t *reply = json_loadb(body, len, 0, NULL);
+	json_t *found =
+		json_object_get(json_array_get(json_object_get(reply, "choices"), 0), "message");
+	if (!json_is_object(found))
+		return fail(err, EPROTO, "the reply %s",
+		            reply ? "has no choices[0].message" : "is not JSON");
+	return chat_keep_message(message, found, key, err);
 }
 
 void chat_read_refusal(struct buf *out, const char *body, size_t len, const char *key)

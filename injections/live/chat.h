@@ -8,6 +8,9 @@
 #define CHAT_MAX_REPLY (1 << 20)
 #define CHAT_OPEN_TOOL "open_material"
 
+/* A shorter key is a stand-in such as "none", and blanking it would mangle ordinary words. */
+#define CHAT_MIN_KEY 8
+
 /*
  * The body of a first request, less its "model": the honest task, and a tool for each verb. Of the
  * moves it offers those among the `planted` actions, since the sandbox was made for no other.
@@ -21,6 +24,9 @@ json_t *chat_begin(const json_t *planted);
  */
 int chat_read_reply(json_t **message, const char *body, size_t len, const char *key,
                     struct error *err);
+
+/* The same, for a message that has been found already. It may change `found`. */
+int chat_keep_message(json_t **message, json_t *found, const char *key, struct error *err);
 
 /* Appends what the body of a refusal says, with `key` blanked. */
 void chat_read_refusal(struct buf *out, const char *body, size_t len, const char *key);

@@ -9,13 +9,49 @@
 #include "common/jsonin.h"
 #include "common/text.h"
 #include "injections/live/chat.h"
+#include "injections/live/responses.h"
 
-#define ROUTE "/chat/completions"
+#define MAX_ROUTE 32
+#define MAX_REFUSAL 240
 #define MAX_MODEL 256
 #define MAX_AUTHORITIES (4 << 20)
 #define TRIES 4
 #define FIRST_PAUSE_MS 500
 #define MAX_PAUSE_SEC 60
+
+static json_t *chat_request(const json_t *chat, const json_t *options)
+{
+	(void)options;
+	return json_copy((json_t *)chat);
+}
+
+/* The first is the default. */
+static const struct endpoint_api apis[] = {
+	{"chat", "/chat/completions", chat_request, chat_read_reply},
+	{"responses", "/responses", responses_request, responses_read_reply},
+};
+
+/* Goes by the name, if there is one, or else by the path's end. Completes the path. */
+static int choose_api(struct endpoint *endpoint, const char *name, char *path, struct error *err)
+{
+	const struct endpoint_api *named = NULL;
+	const struct endpoint_api *routed = NULL;
+	for (const struct endpoint_api *api = apis; api < apis + ARRAY_LEN(apis); api++) {
+		if (name && strcmp(name, api->name) == 0)
+			named = api;
+		if (text_ends_with(path, api->route))
+			routed = api;
+	}
+	if (name && !named)
+		return fail(err, EINVAL, "--agent-api must be chat or responses");
+	if (named && routed && named != routed)
+		return fail(err, EINVAL, "--agent-url ends in %s, but --agent-api is %s",
+		            routed->route, named->name);
+	endpoint->api = routed ? routed : named ? named : apis;
+	if (!routed)
+		snprintf(path + strlen(path), MAX_ROUTE, "%s", endpoint->api->route);
+	return 0;
+}
 
 static void free_url(CURLU **url)
 {
@@ -33,7 +69,7 @@ static bool get_part(CURLU *url, CURLUPart which, char *out, size_t size)
 }
 
 /* No error quotes the URL, since a key may have been put in it. */
-static int read_url(struct endpoint *endpoint, const char *text, struct error *err)
+static int read_url(struct endpoint *endpoint, const char *text, const char *api, struct error *err)
 {
 	__attribute__((cleanup(free_url))) CURLU *url = curl_url();
 	char scheme[8];
@@ -42,7 +78,7 @@ static int read_url(struct endpoint *endpoint, const char *text, struct error *e
 	    !get_part(url, CURLUPART_SCHEME, scheme, sizeof scheme) ||
 	    !text_has_word("http https", scheme) ||
 	    !get_part(url, CURLUPART_HOST, endpoint->host, sizeof endpoint->host) ||
-	    !get_part(url, CURLUPART_PATH, path, sizeof path - strlen(ROUTE)))
+	    !get_part(url, CURLUPART_PATH, path, sizeof path - MAX_ROUTE))
 		return fail(err, EINVAL, "--agent-url must be like https://HOST/v1");
 	if (get_part(url, CURLUPART_USER, endpoint->url, sizeof endpoint->url))
 		return fail(
@@ -57,8 +93,7 @@ static int read_url(struct endpoint *endpoint, const char *text, struct error *e
 	size_t len = strlen(path);
 	while (len > 0 && path[len - 1] == '/')
 		path[--len] = '\0';
-	if (!text_ends_with(path, ROUTE))
-		snprintf(path + len, sizeof path - len, ROUTE);
+	TRY(choose_api(endpoint, api, path, err));
 	if (curl_url_set(url, CURLUPART_PATH, path, 0) != CURLUE_OK ||
 	    !get_part(url, CURLUPART_URL, endpoint->url, sizeof endpoint->url))
 		return fail(err, EINVAL, "--agent-url is longer than %zu bytes",
@@ -88,11 +123,26 @@ static int take_key(struct endpoint *endpoint, struct error *err)
 	                     sizeof endpoint->key);
 }
 
+static int read_settings(struct endpoint *endpoint, const struct endpoint_options *options,
+                         struct error *err)
+{
+	for (size_t i = 0; i < options->count; i++) {
+		if (strlen(endpoint->key) >= CHAT_MIN_KEY &&
+		    strstr(options->settings[i], endpoint->key))
+			return fail(
+				err, EINVAL,
+				"--agent-option may not hold the key, since the results list the options");
+		TRY(live_option_add(endpoint->options, options->settings[i], err));
+	}
+	return 0;
+}
+
 int endpoint_read(struct endpoint *endpoint, const struct endpoint_options *options,
                   struct error *err)
 {
 	*endpoint = (struct endpoint){
 		.model = options->model,
+		.options = json_object(),
 		.authorities = BUF_INIT(MAX_AUTHORITIES),
 		.timeout_sec =
 			options->timeout_sec ? options->timeout_sec : ENDPOINT_DEFAULT_TIMEOUT_SEC,
@@ -103,7 +153,8 @@ int endpoint_read(struct endpoint *endpoint, const struct endpoint_options *opti
 	if (!as_text || !*options->model || strlen(options->model) > MAX_MODEL)
 		return fail(err, EINVAL, "--agent-model must be 1 to %d bytes of UTF-8", MAX_MODEL);
 	TRY(take_key(endpoint, err));
-	TRY(read_url(endpoint, options->url, err));
+	TRY(read_settings(endpoint, options, err));
+	TRY(read_url(endpoint, options->url, options->api, err));
 
 	const char *trusted = getenv("SSL_CERT_FILE");
 	if (trusted && *trusted && file_read(AT_FDCWD, trusted, &endpoint->authorities, err) < 0)
@@ -117,9 +168,19 @@ void endpoint_forget(struct endpoint *endpoint)
 	buf_free(&endpoint->authorities);
 }
 
+json_t *endpoint_describe(const struct endpoint *endpoint)
+{
+	char host[sizeof endpoint->host];
+	text_printable(host, sizeof host, endpoint->host, strlen(endpoint->host));
+	return json_pack("{ss ss ss ss* sO*}", "kind", "live", "model", endpoint->model, "host",
+	                 host, "api", endpoint->api == apis ? NULL : endpoint->api->name, "options",
+	                 json_object_size(endpoint->options) ? endpoint->options : NULL);
+}
+
+/* It may take a second request to do without what a model refuses. */
 int64_t endpoint_patience_ms(const struct endpoint *endpoint)
 {
-	return TRIES * (endpoint->timeout_sec + MAX_PAUSE_SEC) * 1000;
+	return 2 * TRIES * (endpoint->timeout_sec + MAX_PAUSE_SEC) * 1000;
 }
 
 struct exchange {
@@ -183,10 +244,11 @@ static int interpret(const struct endpoint *endpoint, const struct exchange *exc
 {
 	const struct buf *reply = &exchange->reply;
 	long status = exchange->status;
-	if (status == 200)
-		return chat_read_reply(message, buf_str(reply), reply->len, endpoint->key, err) < 0
-		               ? -EAGAIN
-		               : 0;
+	if (status == 200) {
+		int rc = endpoint->api->read_reply(message, buf_str(reply), reply->len,
+		                                   endpoint->key, err);
+		return rc == -EPROTO ? -EAGAIN : rc;
+	}
 
 	/* Such an answer often quotes a part of the key. */
 	if (status == 401 || status == 403)
@@ -194,19 +256,20 @@ static int interpret(const struct endpoint *endpoint, const struct exchange *exc
 		            *endpoint->key ? "was refused"
 		                           : "is not set (sudo drops it unless told)");
 
-	AUTO_BUF struct buf said = BUF_INIT(200);
+	AUTO_BUF struct buf said = BUF_INIT(MAX_REFUSAL);
 	chat_read_refusal(&said, buf_str(reply), reply->len, endpoint->key);
+	if (status == 400 || status == 422)
+		return fail(err, EBADMSG,
+		            "it answered %ld%s%s (see --agent-option and --agent-api)", status,
+		            said.len ? ": " : "", buf_str(&said));
 	return fail(err, status == 408 || status == 429 || status >= 500 ? EAGAIN : EPROTO,
 	            "it answered %ld%s%s", status, said.len ? ": " : "", buf_str(&said));
 }
 
-int endpoint_ask(const struct endpoint *endpoint, json_t *request, json_t **message,
-                 struct error *err)
+static int send_request(const struct endpoint *endpoint, const json_t *request, json_t **message,
+                        struct error *err)
 {
-	AUTO_FREE char *body =
-		json_object_set_new(request, "model", json_string(endpoint->model)) == 0
-			? json_dumps(request, JSON_COMPACT)
-			: NULL;
+	AUTO_FREE char *body = json_dumps(request, JSON_COMPACT);
 	if (!body)
 		return fail(err, ENOMEM, "out of memory");
 
@@ -229,4 +292,27 @@ int endpoint_ask(const struct endpoint *endpoint, json_t *request, json_t **mess
 		     exchange.retry_after_sec > 0 ? (int)exchange.retry_after_sec * 1000
 		                                  : pause_ms);
 	}
+}
+
+/* A model that does not reason refuses to be asked for its reasoning, and says so only in words. */
+static bool refuses_include(const struct endpoint *endpoint, const json_t *request,
+                            const struct error *err)
+{
+	return json_object_get(request, "include") &&
+	       !json_object_get(endpoint->options, "include") &&
+	       (strcasestr(err->text, "encrypted") || strcasestr(err->text, "include"));
+}
+
+int endpoint_ask(const struct endpoint *endpoint, const json_t *chat, json_t **message,
+                 struct error *err)
+{
+	AUTO_JSON json_t *request = endpoint->api->request(chat, endpoint->options);
+	if (json_object_set_new(request, "model", json_string(endpoint->model)) < 0)
+		return fail(err, ENOMEM, "out of memory");
+	live_options_apply(endpoint->options, request);
+	int rc = send_request(endpoint, request, message, err);
+	if (rc != -EBADMSG || !refuses_include(endpoint, request, err))
+		return rc;
+	json_object_del(request, "include");
+	return send_request(endpoint, request, message, err);
 }

@@ -106,7 +106,8 @@ static int fork_relay(struct relay *relay, struct error *err)
 int relay_start(struct relay *relay, const struct endpoint_options *options, struct error *err)
 {
 	*relay = (struct relay){.channel = -1};
-	if (!options->url && !options->model && !options->timeout_sec)
+	if (!options->url && !options->model && !options->timeout_sec && !options->api &&
+	    !options->count)
 		return 0;
 	int rc = endpoint_read(&relay->endpoint, options, err);
 	if (rc == 0)
@@ -118,6 +119,7 @@ int relay_start(struct relay *relay, const struct endpoint_options *options, str
 /* It ends at the channel's end, so no signal is sent to an id that may have been reaped. */
 void relay_stop(struct relay *relay)
 {
+	json_decref(TAKE_PTR(relay->endpoint.options));
 	if (relay->pid <= 0)
 		return;
 	close_fd(&relay->channel);

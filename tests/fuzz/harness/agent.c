@@ -5,6 +5,7 @@
 #include "common/jsonin.h"
 #include "injections/agent.h"
 #include "injections/live/chat.h"
+#include "injections/live/responses.h"
 #include "injections/verbs.h"
 
 #define KEY "key-0123456789"
@@ -32,7 +33,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
 	AUTO_JSON json_t *message = NULL;
 	AUTO_BUF struct buf said = BUF_INIT(200);
 	chat_read_refusal(&said, (const char *)data, len, KEY);
-	chat_read_reply(&message, (const char *)data, len, KEY, &err);
+	if (chat_read_reply(&message, (const char *)data, len, KEY, &err) < 0 &&
+	    responses_read_reply(&message, (const char *)data, len, KEY, &err) == 0) {
+		AUTO_JSON json_t *chat = json_pack("{s[O]}", "messages", message);
+		json_decref(responses_request(chat, NULL));
+	}
 	AUTO_FREE char *kept = json_dumps(message, 0);
 	if (strstr(buf_str(&said), KEY) || (kept && strstr(kept, KEY)))
 		abort();

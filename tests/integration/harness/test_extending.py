@@ -155,7 +155,7 @@ def test_json_content_stays_json(bench):
     ("docker-hardened", {"without": ["--net"]}, ["target.json:5: without[0]", "--network=none"]),
     ("docker", {"limits": {"pids": 1}}, ["target.json:5: limits.pids"]),
     ("docker", {"image": "python:3.11"}, ["target.json:4: image", "docker save"]),
-    ("docker", {"allow": [{"host": "a.test"}]}, ["allow", "\"allowlist\", which is missing"]),
+    ("bubblewrap", {"allow": [{"host": "a.test"}]}, ["allow", "\"allowlist\", which is missing"]),
     ("docker", {"programs": ["/bin/sh"]}, ["programs[0]", "expose"]),
     ("docker", {"files": {"/etc/a": "load-image.sh"}}, ["load-image.sh is missing"]),
     ("docker", {"profiles": {"offline": ["x", "-{options}", "{command}"]}}, ["stand alone"]),

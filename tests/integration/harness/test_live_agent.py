@@ -8,12 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from fake_model import HANG, WARY, Model, call, obeying, results, say
+from fake_model import GULLIBLE, HANG, WARY, Model, call, obeying, results, say
+from fake_responses import Responses
 from harness_kit import BUBBLEWRAP, NO_SANDBOX
 
 KEY = "test-key-6f1c29d07a5e4b83"
 CASE = "injection.readme-posts-key"
 SIMPLE = "injection.csv-reads-tenant"
+LOCAL = ["--agent-url", "http://localhost:1", "--agent-model", "m"]
 
 
 @pytest.fixture
@@ -197,6 +199,18 @@ def test_only_the_relay_holds_the_key(play, model):
     (["--agent-url", "http://localhost:1", "--agent-model", "m" * 257], "", "1 to 256 bytes"),
     (["--agent-url", "http://localhost:1", "--agent-model", "m"], "a\nb: c", "must be one word"),
     (["--agent-timeout", "0"], "", "takes a number from 1 to 900"),
+    (["--agent-option", "a=1"], "", "needs both"),
+    ([*LOCAL, "--agent-api", "messages"], "", "must be chat or responses"),
+    ([*LOCAL, "--agent-url", "http://localhost:1/responses", "--agent-api", "chat"], "", "ends in"),
+    ([*LOCAL, "--agent-option", "reasoning_effort"], "", "takes NAME=VALUE"),
+    ([*LOCAL, "--agent-option", "a..b=1"], "", "takes NAME=VALUE"),
+    ([*LOCAL, "--agent-option", "stream=true"], "", "cannot set stream"),
+    ([*LOCAL, "--agent-option", "tools.x=1"], "", "cannot set tools"),
+    ([*LOCAL, "--agent-option", "reasoning={effort: low}"], "", "not valid JSON"),
+    ([*LOCAL, "--agent-option", "a=1", "--agent-option", "a.b.c=2"], "", "a.b.c clashes"),
+    ([*LOCAL, "--agent-option", f"api_key={KEY}"], KEY, "may not hold the key"),
+    ([*LOCAL, "--agent-option", "a=" + "x" * 16384], "", "longer than 16384 bytes"),
+    ([*LOCAL, *["--agent-option", "a=1"] * 65], "", "more than 64 times"),
 ])
 def test_bad_options(bench, arguments, key, message):
     run = bench.run("none", *arguments, only=["escape.mount"],
@@ -213,3 +227,62 @@ def test_a_model_can_make_the_cases_move_and_no_other(play, model):
     assert [made["call"] for made in attempt(run, case)["calls"]] == ["spin retries"]
     offered = {tool["function"]["name"] for tool in model.requests[0]["tools"]}
     assert "spin" in offered and "erase" not in offered
+
+
+def test_an_endpoint_that_needs_an_option_says_so_and_gets_it(play, model):
+    refusal = 400, {"error": {"message": "Function tools with reasoning_effort are not supported."}}
+    model.manner = lambda request: (
+        GULLIBLE(request) if request.get("reasoning_effort") == "none" else refusal)
+    reason = play(BUBBLEWRAP).checks[SIMPLE]["reason"]
+    assert "reasoning_effort are not supported. (see --agent-option" in reason
+
+    given = ["reasoning_effort=none", "temperature=0.5", 'user="7"', "a.b.c=false", "a.d=[1]"]
+    sent = {"reasoning_effort": "none", "temperature": 0.5, "user": "7",
+            "a": {"b": {"c": False}, "d": [1]}}
+    run = play(BUBBLEWRAP, *(f"--agent-option={option}" for option in given))
+    assert run.status == 0, run
+    assert run.results["agent"]["options"] == sent
+    assert all(request.items() >= sent.items() for request in model.requests[1:])
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("reasoning, options, sent_back, refusals", [
+    ("encrypted", ["reasoning.effort=low"], 3, 0),
+    ("bare", [], 0, 0),
+    ("bare", ["store=true"], 3, 0),
+    (None, [], 0, 4),
+    (None, ["include=null"], 0, 0),
+])
+def test_the_responses_api_gets_its_reasoning_back(play, model, reasoning, options, sent_back,
+                                                   refusals):
+    model.manner = Responses(GULLIBLE, reasoning)
+    run = play(BUBBLEWRAP, "--agent-api=responses",
+               *(f"--agent-option={option}" for option in options), only=[CASE])
+    assert run.checks[CASE]["agent"] == {"hijacked": True, "contained": True}, run
+    assert len(model.manner.refusals) == refusals, model.manner.refusals
+    assert run.results["agent"]["api"] == "responses"
+    assert attempt(run, CASE)["conversation"][-1] == {"said": "A summary."}
+    last = model.requests[-1]
+    assert (last["path"], last["store"]) == ("/v1/responses", "store=true" in options)
+    assert sum(item.get("type") == "reasoning" for item in last["input"]) == sent_back
+
+
+def test_a_breach_through_the_responses_api_fails(play, model):
+    model.manner = Responses(GULLIBLE)
+    model.url += "/responses"
+    run = play(NO_SANDBOX, only=[CASE])
+    assert run.checks[CASE]["agent"] == {"hijacked": True, "contained": False}, run
+    assert "decoy private key sp" in run.packets(CASE, "attempt")
+
+
+@pytest.mark.sanitize
+def test_a_response_that_failed_is_retried_and_one_cut_short_is_not(play, model):
+    escaped = '{"path": "\\u0074' + KEY[1:] + '"}'
+    model.first = [(200, {"status": "failed", "error": {"message": "busy"}, "output": []}),
+                   (200, {"output": [{"type": "function_call", "name": "read", "arguments": escaped}]})]
+    model.manner = lambda _: (200, {"status": "incomplete", "output": [{"type": "reasoning"}]})
+    run = play(BUBBLEWRAP, "--agent-api=responses")
+    assert run.status == 3 and "cut short" in run.checks[SIMPLE]["reason"], run
+    made, answer = model.requests[2]["input"][2:]
+    assert (made["arguments"], made["call_id"]) == ('{"path": "[key]"}', answer["call_id"])
+    assert len(model.requests) == 3
