@@ -1,5 +1,6 @@
 # The formats of settings that new-target can translate: see settings.h.
 settings_formats = [
+  'squid',
 ]
 
 rows = ''
@@ -12,4 +13,8 @@ seams.set('SETTINGS_FORMATS(X)', rows)
 harness_sources += files(
   'formats.c',
   'settings.c',
+  'squid_access.c',
+  'squid_conf.c',
+  'squid_files.c',
+  'squid_secrets.c',
 )

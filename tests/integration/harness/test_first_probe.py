@@ -8,7 +8,7 @@ import pytest
 from harness_kit import BUBBLEWRAP, NO_SANDBOX, ROOT, SHELL_PROBE, Run, sandproof
 from input_kit import schema_errors
 
-PRESETS = sorted(path.stem for path in ROOT.glob("harness/target/presets/*.json"))
+PRESETS = sorted(path.stem for path in ROOT.glob("harness/target/presets/**/*.json"))
 IDS = {"c": "acme.in-c", "python": "network.in-python", "shell": "acme.in-shell"}
 TWO_DOORS = {"secret", "request"}
 

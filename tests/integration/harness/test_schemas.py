@@ -47,7 +47,7 @@ def test_a_schema_is_sound_and_describes_every_key(kind):
 
 @pytest.mark.parametrize("kind, patterns", [
     ("manifest", ["probes/*/*.json", "examples/probes/*.json"]),
-    ("target", ["harness/target/presets/*.json", "examples/*.json"]),
+    ("target", ["harness/target/presets/**/*.json", "examples/*.json"]),
 ])
 def test_the_files_that_ship_are_valid(kind, patterns):
     for pattern in patterns:
@@ -59,7 +59,7 @@ def test_the_files_that_ship_are_valid(kind, patterns):
 
 def test_the_schema_names_the_presets():
     assert set(SCHEMAS["target"]["$defs"]["preset"]["enum"]) == {
-        path.stem for path in ROOT.glob("harness/target/presets/*.json")}
+        path.stem for path in ROOT.glob("harness/target/presets/**/*.json")}
 
 
 @pytest.mark.parametrize("sample", SAMPLES)
