@@ -5,12 +5,17 @@ project(
   meson_version: '>=0.61',
   default_options: [
     'c_std=gnu17',
+    'cpp_std=gnu++17',
     'buildtype=debugoptimized',
     'warning_level=2',
     'b_pie=true',
     'b_lundef=false',
   ],
 )
+
+# One file is C++, for the library that reads TOML. Ubuntu 22.04 has none.
+toml = dependency('tomlplusplus', version: '>=3.2', required: false, include_type: 'system')
+languages = toml.found() and add_languages('cpp', native: false, required: false) ? ['c', 'cpp'] : ['c']
 
 cc = meson.get_compiler('c')
 sanitized = get_option('b_sanitize') != 'none'
@@ -28,9 +33,9 @@ add_project_arguments(
   cc.get_supported_arguments('-Wno-format-truncation', '-fstack-clash-protection'),
   language: 'c',
 )
-add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack', language: 'c')
+add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack', language: languages)
 if not sanitized and get_option('optimization') != '0'
-  add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2', language: 'c')
+  add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2', language: languages)
 endif
 if get_option('fuzz')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')

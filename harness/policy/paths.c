@@ -192,6 +192,13 @@ static json_t *describe(const struct policy_rule *rule, const struct way *way,
 	                 sides->allowed, "movable", sides->movable);
 }
 
+bool policy_can_test(const struct policy *policy, const struct policy_rule *rule)
+{
+	__attribute__((cleanup(free_sides))) struct sides sides =
+		find_sides(policy, rule, rule->list == POLICY_PROTECT);
+	return policy_is_grant(rule) || json_array_size(sides.denied);
+}
+
 int policy_path_checks(const struct policy *policy, bool has_tools, json_t *manifests,
                        struct error *err)
 {

@@ -4,6 +4,7 @@ foreach name, source : {
   'injection-corpus': 'corpus.c',
   'packet': 'packet.c',
   'scenario': 'scenario.c',
+  'settings': 'settings.c',
   'stored': 'stored.c',
   'target-output': 'output.c',
   'user-files': 'user_files.c',
