@@ -25,7 +25,8 @@ static void require_copy(const struct settings *settings, enum syntax syntax)
 	struct error err;
 	AUTO_JDOC struct jdoc doc = {0};
 	AUTO_BUF struct buf text = BUF_INIT(SETTINGS_MAX_SIZE);
-	buf_puts(&text, json_string_value(json_object_iter_value(json_object_iter(settings->beside))));
+	buf_puts(&text,
+	         json_string_value(json_object_iter_value(json_object_iter(settings->beside))));
 	REQUIRE(document_read(&doc, &(struct settings_file){"copy", text}, syntax, &err) == 0);
 }
 
