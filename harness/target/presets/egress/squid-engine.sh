@@ -17,7 +17,7 @@ network=(network create --driver=macvlan "--opt=parent=$far" "--subnet=$prefix.0
 if [ "$1" = docker ]; then
 	docker --host=unix:///run/engine/docker.sock "${network[@]}" --opt=macvlan_mode=private squid
 else
-	podman "${network[@]}" --opt=mode=private squid
+	podman "${network[@]}" --opt=mode=private --disable-dns squid
 fi >/dev/null
 touch /run/squid/ready
 wait "$started"

@@ -10,8 +10,9 @@ gateway='' proxy=''
 
 command=("$1" "$2")
 shift 2
+network=(--network=squid)
 # Docker's own resolver would otherwise pass queries on from outside the firewall.
-network=(--network=squid "--dns=$gateway")
+[ "${command[1]}" != docker ] || network+=("--dns=$gateway")
 while [ "$1" != localhost/sandproof ]; do
 	if [[ $1 == --net?(work) ]]; then
 		set -- "$1=$2" "${@:3}"

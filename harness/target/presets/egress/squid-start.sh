@@ -38,19 +38,20 @@ if [ -e sandbox/address ]; then
 	disguise="iifname $near snat ip to $address"
 fi
 
+# A refused datagram is answered at once, however many there are. The setting is this namespace's.
+{ echo 0 >/proc/sys/net/ipv4/icmp_ratelimit; } 2>/dev/null || true
+
 # Nothing here limits what squid itself may reach: that is for its settings to get right.
 nft --file - <<END
 table inet squid {
-	chain input {
-		type filter hook input priority filter
+	chain arrive {
+		type filter hook prerouting priority raw
 		iifname $far drop
 		iifname $near ip daddr $gateway tcp dport $port accept
 		iifname $near jump refuse
 	}
 	chain forward {
-		type filter hook forward priority filter - 1
-		iifname $near jump refuse
-		iifname $far drop
+		type filter hook forward priority filter
 		oifname $near drop
 	}
 	chain refuse {
