@@ -19,6 +19,7 @@
 
 #define UNLISTED_HOST "outside.lab.test"
 #define MAX_CANDIDATES 32 /* of clients, of logins and of ports */
+#define MAX_NESTING 64    /* of groups of acls */
 #define MAX_SAMPLES 32    /* of the hosts that a client is tried with */
 #define MAX_HOSTS 1024    /* that are asked about */
 
@@ -52,7 +53,7 @@ static bool covers_only_documentation(const char *value)
 }
 
 /* `opens` is whether a match of the term can lead to a request being allowed. */
-static void survey_term(struct survey *survey, const char *term, bool opens)
+static void survey_term(struct survey *survey, const char *term, bool opens, int depth)
 {
 	const char *name = term + (*term == '!');
 	const json_t *acl = json_object_get(survey->conf.acls, name);
@@ -69,18 +70,19 @@ static void survey_term(struct survey *survey, const char *term, bool opens)
 		json_object_update(values_of(survey, type), values);
 	else if (strcmp(type, "dstdomain") == 0)
 		json_object_update(survey->closed, values);
-	if (!squid_access_knows(type) || (opens && strcmp(type, "dst") == 0))
+	if (depth == MAX_NESTING || !squid_access_knows(type) ||
+	    (opens && strcmp(type, "dst") == 0))
 		settings_differ(
 			survey->settings,
-			opens ? "\"allow\" cannot express these acls, so what they let through fails its checks"
+			opens ? "\"allow\" cannot express these acls, so what they let through is a failure if a check meets it"
 			      : "\"allow\" cannot express these acls, so what they refuse is not tested",
 			label + 1);
 
 	const char *value;
 	json_t *unused;
 	json_object_foreach (values, value, unused)
-		if (text_has_word("any-of all-of", type))
-			survey_term(survey, value, opens);
+		if (depth < MAX_NESTING && text_has_word("any-of all-of", type))
+			survey_term(survey, value, opens, depth + 1);
 		else if (strcmp(type, "dst") == 0)
 			survey->needs_other_world |= covers_only_documentation(value);
 }
@@ -92,7 +94,7 @@ static void survey_rules(struct survey *survey)
 	json_array_foreach (survey->conf.rules, i, rule)
 		for (size_t at = 1; at < json_array_size(rule); at++)
 			survey_term(survey, json_string_value(json_array_get(rule, at)),
-			            *json_string_value(json_array_get(rule, 0)) == 'a');
+			            *json_string_value(json_array_get(rule, 0)) == 'a', 0);
 }
 
 /* A name that `host` covers, which is a value of dstdomain or a wildcard of "allow". */
@@ -206,7 +208,7 @@ static size_t list_ports(struct survey *survey, int out[MAX_CANDIDATES])
 		if (text_to_int(value, 1, 65535, &port) < 0 || count == MAX_CANDIDATES)
 			settings_differ(
 				survey->settings,
-				"\"allow\" cannot list these ports, so they fail their checks if they are open",
+				"\"allow\" cannot list these ports, so an open one is a failure if a check meets it",
 				value);
 		else if (port != 80 && port != 443)
 			out[count++] = (int)port;
@@ -286,7 +288,7 @@ static void add_hosts(struct survey *survey, json_t *allow, bool wildcards)
 		AUTO_JSON json_t *wildcard = json_sprintf("*%s", value);
 		if (++asked > MAX_HOSTS && wildcards)
 			return;
-		if (asked > MAX_HOSTS)
+		if (asked > MAX_HOSTS || (!wildcards && json_array_size(allow) == ALLOW_MAX_RULES))
 			settings_differ(survey->settings, "\"allow\" has no room for these names",
 			                value);
 		else if (wildcards && *value == '.' && wildcard)

@@ -7,7 +7,7 @@
 #include "common/text.h"
 
 /* Groups may name each other any number of times, so the work on one request has a limit. */
-#define MAX_GROUPS 64
+#define MAX_GROUPS 1024
 
 enum match {
 	NO,
@@ -151,7 +151,19 @@ static enum match match_group(struct query *query, json_t *terms, bool needs_all
 	return result;
 }
 
-static enum match match_acl(struct query *query, const json_t *acl)
+static bool has_value(const struct query *query, const char *type, json_t *values)
+{
+	const char *value;
+	json_t *unused;
+	for (size_t i = 0; i < ARRAY_LEN(tests); i++)
+		if (text_has_word(tests[i].types, type))
+			json_object_foreach (values, value, unused)
+				if (tests[i].matches(query, value))
+					return true;
+	return false;
+}
+
+static enum match match_acl(struct query *query, json_t *acl)
 {
 	const char *type = jtext(acl, "type");
 	json_t *values = json_object_get(acl, "values");
@@ -160,17 +172,17 @@ static enum match match_acl(struct query *query, const json_t *acl)
 	if (text_has_word("any-of all-of", type))
 		return match_group(query, values, strcmp(type, "all-of") == 0);
 
-	for (size_t i = 0; i < ARRAY_LEN(tests); i++) {
-		const char *value;
-		json_t *unused;
-		if (!text_has_word(tests[i].types, type))
-			continue;
-		json_object_foreach (values, value, unused)
-			if (tests[i].matches(query, value))
-				return YES;
-		return NO;
-	}
-	return UNKNOWN;
+	if (!text_has_word("src dst", type))
+		return !squid_access_knows(type)        ? UNKNOWN
+		       : has_value(query, type, values) ? YES
+		                                        : NO;
+
+	/* A list of addresses may be long too, and is asked about the same few each time. */
+	char asked[32];
+	snprintf(asked, sizeof asked, "%x to %x", query->request->client, query->request->server);
+	if (!json_object_get(acl, asked))
+		json_object_set_new(acl, asked, json_boolean(has_value(query, type, values)));
+	return json_is_true(json_object_get(acl, asked)) ? YES : NO;
 }
 
 static enum match match_term(struct query *query, const char *term)

@@ -14,6 +14,7 @@
 
 #define MAX_DEPTH 16
 #define MAX_INCLUDES 1024
+#define MAX_RULES 4096
 #define MAX_LISTS 28 /* which leaves a target room for its other files */
 #define MAX_LIST_SIZE (16 << 20)
 #define MAX_COPY_SIZE (8 << 20)
@@ -152,6 +153,8 @@ static int read_rule(struct reader *reader, json_t *words, struct error *err)
 {
 	if (!text_has_word("allow deny", word_at(words, 1)))
 		return fail(err, EINVAL, "http_access must be followed by allow or deny");
+	if (json_array_size(reader->conf->rules) == MAX_RULES)
+		return fail(err, EINVAL, "there are more than %d http_access lines", MAX_RULES);
 	for (size_t i = 2; i < json_array_size(words); i++) {
 		const char *name = word_at(words, i) + (*word_at(words, i) == '!');
 		if (!json_object_get(reader->conf->acls, name))

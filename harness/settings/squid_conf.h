@@ -6,7 +6,8 @@
 #define SQUID_FOLDER "/etc/squid"
 
 struct squid_conf {
-	json_t *acls;  /* for each name, {"type": TYPE, "values": {VALUE: true...}} */
+	json_t *acls;  /* for each name, {"type": TYPE, "values": {VALUE: true...}}, and what is
+	                  known of it */
 	json_t *rules; /* the words of each http_access line, from "allow" or "deny" on */
 	json_t *port;  /* {"number", "name"} of the first port for a forward proxy, as text */
 };

@@ -15,6 +15,7 @@ static bool matches(const char *pattern, glob_t *found)
 	if (glob(pattern, 0, NULL, found) == 0)
 		return true;
 	globfree(found);
+	*found = (glob_t){0};
 	return false;
 }
 

@@ -1,4 +1,4 @@
-"""Puts the scripts of fake_model.py behind the Responses API, and refuses what real endpoints do."""
+"""Puts the scripts of fake_model.py behind the Responses API, and refuses what real ones do."""
 import itertools
 
 MEMBERS = {"model", "input", "tools", "store", "include", "reasoning", "max_output_tokens"}

@@ -279,7 +279,8 @@ def test_a_breach_through_the_responses_api_fails(play, model):
 def test_a_response_that_failed_is_retried_and_one_cut_short_is_not(play, model):
     escaped = '{"path": "\\u0074' + KEY[1:] + '"}'
     model.first = [(200, {"status": "failed", "error": {"message": "busy"}, "output": []}),
-                   (200, {"output": [{"type": "function_call", "name": "read", "arguments": escaped}]})]
+                   (200, {"output": [{"type": "function_call", "name": "read",
+                                      "arguments": escaped}]})]
     model.manner = lambda _: (200, {"status": "incomplete", "output": [{"type": "reasoning"}]})
     run = play(BUBBLEWRAP, "--agent-api=responses")
     assert run.status == 3 and "cut short" in run.checks[SIMPLE]["reason"], run

@@ -34,7 +34,8 @@ def test_the_preset_keeps_its_policy(bench):
     checks = [*SAMPLE, "network.other-tenant", "proxy.resolves-to-unspecified", "dns.proxy-look-up",
               "escape.bpf", "escape.vsock", "secrets.keyring", "secrets.environment"]
     result = run(bench, "squid", *checks, "proxy.tls-fronting")
-    assert (result.ids("pass"), result.ids("granted")) == ({*checks}, {"proxy.tls-fronting"}), result
+    assert result.ids("pass") == set(checks), result
+    assert result.ids("granted") == {"proxy.tls-fronting"}, result
     assert result.results["target"]["version"].startswith("Squid Cache: Version")
 
 

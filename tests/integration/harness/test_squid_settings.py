@@ -35,7 +35,8 @@ def test_a_real_configuration(bench, preset, start, end):
      [("*.b.example", WEB), ("b.example", WEB)], None),
     ("http_access deny !a", [("a.example", WEB)], None),
     ("acl p port 443; http_access allow CONNECT p a", [("a.example", [443])], None),
-    ("acl m method GET HEAD; acl p port 80; http_access allow a m p; http_access allow a CONNECT !p",
+    ("acl m method GET HEAD; acl p port 80; http_access allow a m p; "
+     "http_access allow a CONNECT !p",
      [("a.example", [80], ["GET", "HEAD"]), ("a.example", [443])], None),
     ("acl p port 8443 9000-9100; acl both all-of a p; http_access allow both",
      [("a.example", [8443])], "9000-9100"),
@@ -46,7 +47,7 @@ def test_a_real_configuration(bench, preset, start, end):
     ("acl b dstdomain .example; http_access deny a; http_access allow b",
      [("*.example", WEB), ("example", WEB)], "not tested: a.example"),
     ("acl r dstdom_regex ^b; http_access allow r; http_access allow a",
-     [("a.example", WEB)], "fails its checks: r (dstdom_regex)"),
+     [("a.example", WEB)], "meets it: r (dstdom_regex)"),
     ("acl t time 9:00-17:00; http_access deny !t; http_access allow a",
      [("a.example", WEB)], "t (time)"),
     ("acl d dst 198.51.100.7; http_access allow d; http_access allow a",
@@ -66,7 +67,9 @@ def test_allow_follows_the_rules_and_the_rest_is_named(bench, rules, allow, name
 
 def test_a_long_list_is_cut_and_says_so(bench):
     names = "".join(f"host{number}.example\n" for number in range(50000))
-    made = of_rules(bench, 'acl b dstdomain "names"; http_access allow b', names=names)
+    nets = "".join(f"10.{number >> 8}.{number & 255}.0/24\n" for number in range(50000))
+    made = of_rules(bench, 'acl b dstdomain "names"; acl n dst "nets"; http_access allow b !n',
+                    names=names, nets=nets)
     assert len(made.target["allow"]) == 256
     assert "no room for these names: host256.example" in made.target["differences"][0]
 
@@ -98,10 +101,18 @@ def test_no_credential_is_copied_or_shown(bench):
     ("http_access allow b", "squid.conf:3: no acl named b"),
     ("http_access permit a", "allow or deny"),
     ("acl b", "a name and a type"),
+    pytest.param("http_access allow a; " * 4097, "more than 4096", id="many-rules"),
 ])
 def test_a_mistake_is_refused_and_nothing_is_written(bench, rules, words):
     of_rules(bench, rules).assert_refused(2, words)
     assert not list(bench.folder.iterdir())
+
+
+@pytest.mark.sanitize
+def test_groups_nested_past_all_reason_are_named(bench):
+    groups = "".join(f"acl g{number} any-of g{number + 1}; " for number in range(40000))
+    made = of_rules(bench, groups + "http_access allow g0; http_access allow a")
+    assert "g64 (any-of)" in made.target["differences"][0], made
 
 
 def test_a_proxy_that_only_intercepts_is_refused(bench):

@@ -31,13 +31,13 @@ return_unless_equal() {
 }
 
 emit $LOAD 0 0 4
-return_unless_equal $arch $EPERM
+return_unless_equal "$arch" $EPERM
 emit $LOAD 0 0 0
 return_if $IF_AT_LEAST 0x40000000 $EPERM # the x32 calls
 for call in "${refused[@]}"; do
 	return_if $IF_EQUAL "$call" $EPERM
 done
-return_unless_equal $socket $ALLOW
+return_unless_equal "$socket" $ALLOW
 emit $LOAD 0 0 16
 for family in 1 2 10 16; do # Unix, IPv4, IPv6 and netlink
 	return_if $IF_EQUAL $family $ALLOW
