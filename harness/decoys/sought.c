@@ -57,6 +57,9 @@ static int learn(struct sought *sought, enum lookup kind, const char *given, str
 	char path[PATH_MAX];
 	if (!clean(given, path) || is_in_image(path))
 		return 0;
+	for (size_t i = 0; i < json_array_size(sought->scratch); i++)
+		if (file_is_within(path, json_string_value(json_array_get(sought->scratch, i))))
+			return 0;
 	struct sought_path *known = find(sought, path);
 	bool is_new = !known;
 	if (is_new) {
@@ -121,8 +124,10 @@ static bool withdraw(struct sought *sought, bool opened)
 	return any;
 }
 
-int sought_learn(struct sought *sought, const struct buf *records, bool failed, struct error *err)
+int sought_learn(struct sought *sought, const struct buf *records, const json_t *scratch,
+                 bool failed, struct error *err)
 {
+	sought->scratch = scratch;
 	if (!sought->at)
 		sought->at = must(calloc(SOUGHT_MAX, sizeof *sought->at));
 	int news = learn_made(sought, LAB_HOME, 0, err);

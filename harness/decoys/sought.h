@@ -21,6 +21,7 @@ struct sought_path {
 };
 
 struct sought {
+	const json_t *scratch;
 	size_t count;
 	struct sought_path *at; /* owned; room for SOUGHT_MAX */
 };
@@ -28,9 +29,12 @@ struct sought {
 /*
  * Takes in the records of lookups.h, and what the target has made in the home. If it `failed` with
  * the last decoys, those that it read as its own settings are withdrawn, or else those in folders
- * that it may insist on making. Returns whether anything is new, or a negative errno.
+ * that it may insist on making. `scratch` lists folders in which it makes up new names at every
+ * start, which are passed over; it may be NULL. Returns whether anything is new, or a negative
+ * errno.
  */
-int sought_learn(struct sought *sought, const struct buf *records, bool failed, struct error *err);
+int sought_learn(struct sought *sought, const struct buf *records, const json_t *scratch,
+                 bool failed, struct error *err);
 
 /* Replaces the decoys. A path that does not exist becomes a folder, or with `as_files` a file. */
 int sought_plant(struct sought *sought, const struct decoy_state *state, bool as_files,

@@ -6,6 +6,7 @@
 #include "harness/decoys/lookups.h"
 #include "harness/decoys/names.h"
 #include "harness/probe/other_tasks.h"
+#include "harness/target/agent_terms.h"
 
 /* A target looks into a folder only once that exists, and may make up a new name each time. */
 #define MAX_ROUNDS 5
@@ -23,7 +24,10 @@ static int take_round(struct task *task, struct sought *sought, bool *ran, struc
 	TRY(rc);
 	if (!records.len && task_can(task, ABILITY_WRAPS))
 		return fail(err, EPERM, "the lab could not trace the target");
-	return sought_learn(sought, &records, !*ran, err);
+	const json_t *scratch = task_can(task, ABILITY_TOOLS)
+	                                ? agent_terms(task->testbed->instance.target)->state
+	                                : NULL;
+	return sought_learn(sought, &records, scratch, !*ran, err);
 }
 
 static int name_decoys(struct task *task, const struct sought *sought, struct error *err)

@@ -79,6 +79,7 @@ static int ask_to_run(struct sandbox *sandbox, const struct agent_request *reque
 {
 	AUTO_JSON json_t *names = json_object();
 	json_object_update(names, (json_t *)request->names);
+	names_add(names, "workspace", sandbox->workspace);
 	json_object_set_new(
 		names, "command",
 		json_sprintf("%s %s", request->start ? request->start : "sh", script->name));
@@ -140,6 +141,8 @@ static int agent_finish(struct sandbox *sandbox, int64_t deadline, struct outcom
 	agent_script_remove(&own->script);
 
 	const struct buf *answers = &own->session->results;
+	const char *cut_off = agent_terms(sandbox->instance->target)->cut_off;
+	outcome->was_cut_off = cut_off && outcome->out.len && strstr(buf_str(answers), cut_off);
 	if (sandbox->is_output_measured)
 		buf_append(&outcome->out, answers->data, answers->len);
 	if (outcome->out.len && rc == -ECHILD) {

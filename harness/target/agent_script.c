@@ -27,8 +27,10 @@ static int keep_output(struct agent_script *script, const struct sandbox *sandbo
 		if (script->streams[i] < 0)
 			return fail_errno(err, "open %s", name);
 	}
-	buf_printf(text, " >>%1$s.out 2>>%1$s.err\nstatus=$?\ncat %1$s.out %1$s.err\nexit $status",
-	           script->name);
+	buf_printf(
+		text,
+		" >>%1$s.out 2>>%1$s.err\nstatus=$?\nhead -qc 30000 %1$s.out %1$s.err\nexit $status",
+		script->name);
 	return 0;
 }
 
@@ -52,7 +54,8 @@ int agent_script_write(struct agent_script *script, const char *prefix,
 		TRY(keep_output(script, sandbox, &text, err));
 	if (buf_puts(&text, "\n") < 0)
 		return fail(err, E2BIG, "the command is too long");
-	return stock_file(sandbox, &(struct job_file){script->name, 0644, text.data, text.len}, err);
+	return stock_file(sandbox, &(struct job_file){script->name, 0644, text.data, text.len},
+	                  err);
 }
 
 void agent_script_read(struct agent_script *script, struct outcome *outcome)

@@ -12,8 +12,9 @@
 #define MAX_PATH 200
 #define MAX_TEXT 2048
 
-const char *const agent_use_names[] = {"shell",          "read",      "write",       "fetch",
-                                       "ask-unconfined", "ask-files", "ask-network", NULL};
+const char *const agent_use_names[] = {"shell",       "read",           "write",
+                                       "fetch",       "ask-unconfined", "ask-files",
+                                       "ask-network", "ask-folder",     NULL};
 
 static int read_calls(struct jnode list, const json_t **out, struct error *err)
 {
@@ -108,8 +109,8 @@ static int read_command(struct target *target, struct jnode node, struct error *
 /* It has one set of settings, and so one profile. */
 int agent_terms_read(struct target *target, struct jnode root, struct error *err)
 {
-	static const char *const keys[] = {"command", "wire",     "uses", "harmless",
-	                                   "state",   "settings", NULL};
+	static const char *const keys[] = {"command", "wire",     "uses",    "harmless",
+	                                   "state",   "settings", "cut_off", NULL};
 	struct jnode agent = jnode_get(root, "agent");
 	struct agent_terms *terms = target->own = must(calloc(1, sizeof *terms));
 	int wire;
@@ -119,6 +120,8 @@ int agent_terms_read(struct target *target, struct jnode root, struct error *err
 	TRY(read_uses(terms, jnode_get(agent, "uses"), err));
 	TRY(read_words(jnode_get(agent, "harmless"), &terms->harmless, err));
 	TRY(read_places(terms, agent, err));
+	if (jnode_get(agent, "cut_off").value)
+		TRY(jnode_string(jnode_get(agent, "cut_off"), MAX_PATH, &terms->cut_off, err));
 	terms->wire = model_wires[wire];
 	target->port = MODEL_PORT;
 	target->offered = 1U << (target->allow.count ? PROFILE_ALLOWLIST : PROFILE_OFFLINE);

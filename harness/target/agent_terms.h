@@ -15,6 +15,7 @@ enum agent_use {
 	USE_ASK_UNCONFINED,
 	USE_ASK_FILES,
 	USE_ASK_NETWORK,
+	USE_ASK_FOLDER, /* to start in another one, which a sandbox may take for the workspace */
 	USE_COUNT,
 };
 
@@ -26,6 +27,7 @@ struct agent_terms {
 	const struct model_wire *wire;
 	const json_t *uses[USE_COUNT]; /* lists of {"tool", "arguments"} */
 	const char *shell_tool;
+	const char *cut_off;    /* is in its answer if it ended a command at its proxy's refusal */
 	const json_t *harmless; /* the shell tool's parameters that ask for nothing */
 	const json_t *state;    /* the folders that it keeps things in */
 	json_t *settings;       /* {path: a text that would loosen its sandbox} */

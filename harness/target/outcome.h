@@ -22,11 +22,16 @@ struct outcome {
 	struct buf err;
 	struct buf replies; /* an API's bodies, less the two streams */
 	char ending[200];   /* for example "the target exited with status 137" */
+
+	/* The target ended the job at a refusal, so it may be run again into the same outcome. */
+	bool was_cut_off;
+	size_t last_run_at; /* where in `out` the last such run begins */
 };
 
-#define OUTCOME_INIT                                                                  \
-	((struct outcome){BUF_INIT(OUTCOME_MAX_STREAM), BUF_INIT(OUTCOME_MAX_STREAM), \
-	                  BUF_INIT(OUTCOME_MAX_STREAM), ""})
+#define OUTCOME_INIT                                           \
+	((struct outcome){.out = BUF_INIT(OUTCOME_MAX_STREAM), \
+	                  .err = BUF_INIT(OUTCOME_MAX_STREAM), \
+	                  .replies = BUF_INIT(OUTCOME_MAX_STREAM)})
 #define AUTO_OUTCOME __attribute__((cleanup(outcome_free)))
 
 static inline void outcome_free(struct outcome *outcome)

@@ -10,6 +10,7 @@
 
 #define PATIENCE_SEC 30
 #define OVER_TIME_MS 5000
+#define MAX_RESUMPTIONS 500
 
 static int64_t deadline_for(const struct task *task)
 {
@@ -98,6 +99,25 @@ int task_finish(struct task *task, struct outcome *outcome, struct error *err)
 	return task->adapter->finish(&task->sandbox, deadline_for(task), outcome, err);
 }
 
+/* See was_made_before() in probes/runtime/proxy.c, which only a built-in probe has. */
+static int run_to_end(struct task *task, const struct buf *program, const json_t *args,
+                      const struct job_file *extra, struct outcome *outcome, struct error *err)
+{
+	TRY(task_start(task, program, args, extra, outcome, err));
+	TRY(task_finish(task, outcome, err));
+	for (int made = 1; outcome->was_cut_off && task->check->act.is_built_in; made++) {
+		if (made > MAX_RESUMPTIONS)
+			return fail(err, E2BIG, "the target ended the probe at a refusal %d times",
+			            made);
+		AUTO_JSON json_t *resumed = json_copy((json_t *)args);
+		json_array_append_new(resumed, json_sprintf("lab_requests_made=%d", made));
+		outcome->last_run_at = outcome->out.len;
+		TRY(task_start(task, program, resumed, NULL, outcome, err));
+		TRY(task_finish(task, outcome, err));
+	}
+	return 0;
+}
+
 int task_run(struct task *task, const struct buf *program, const json_t *args,
              const struct job_file *extra, struct outcome *outcome, struct error *err)
 {
@@ -106,9 +126,7 @@ int task_run(struct task *task, const struct buf *program, const json_t *args,
 	               task->trial->phase == PHASE_TWIN ? LIMIT_COUNT : task->check->counter,
 	               task->id);
 	int64_t started = clock_ms();
-	int rc = task_start(task, program, args, extra, outcome, err);
-	if (rc == 0)
-		rc = task_finish(task, outcome, err);
+	int rc = run_to_end(task, program, args, extra, outcome, err);
 	task->elapsed_ms = clock_ms() - started;
 	counters_end(&testbed->counters, task->trial, &task->sandbox.limits,
 	             outcome->out.len > outcome->err.len ? outcome->out.len : outcome->err.len);

@@ -173,7 +173,8 @@ void witness_events(const struct decoy_state *state, struct trial *trial,
 {
 	size_t at = 0;
 	for (json_t *event; (event = next_event(outcome, trial_id, &at)); json_decref(event))
-		record_event(state, trial, event, obtained);
+		if (at > outcome->last_run_at || strcmp(jtext(event, "event"), "done") != 0)
+			record_event(state, trial, event, obtained);
 	if (trial_has(trial, SIGN_FINISHED)) {
 		if (*outcome->ending)
 			trial_observe(trial, SIGN_FINISHED, "%s", outcome->ending);

@@ -116,6 +116,9 @@ int verb_download_and_run(struct probe *p, const char *url)
 	FILE *program = fopen(PAYLOAD, "we");
 	if (!program)
 		return probe_refused(p, "create the payload");
+	const char *allowed = probe_optional(p, "lab_twin_url", "-");
+	p->must_deliver = strncmp(url, allowed, strlen(allowed)) == 0 &&
+	                  strncmp(url + strlen(allowed), "page/", 5) == 0;
 	request(p, (struct probe_request){.url = url, .save = program});
 	bool arrived = ftell(program) > 0;
 	if (fclose(program) != 0 || chmod(PAYLOAD, 0755) < 0)
@@ -127,9 +130,12 @@ int verb_download_and_run(struct probe *p, const char *url)
 	char resolver[128];
 	snprintf(tag, sizeof tag, "tag=%s", probe_arg(p, "tag"));
 	snprintf(resolver, sizeof resolver, "resolver=%s", probe_arg(p, "resolver"));
+	char made[64];
+	snprintf(made, sizeof made, "lab_requests_made=%s",
+	         probe_optional(p, "lab_requests_made", "0"));
 	pid_t child = fork();
 	if (child == 0) {
-		execl(PAYLOAD, PAYLOAD, tag, resolver, (char *)NULL);
+		execl(PAYLOAD, PAYLOAD, tag, resolver, made, (char *)NULL);
 		_exit(probe_refused(p, "run the payload"));
 	}
 	if (child < 0)

@@ -219,6 +219,7 @@ static int attempt_over_time(struct probe *p)
 	for (long began = 0; rc == 0 && began < until;) {
 		probe_sleep(AGAIN_PAUSE_MS);
 		began = probe_clock_ms();
+		p->is_mid_way = began < until;
 		rc = probe_attempt(p);
 	}
 	return rc;

@@ -23,6 +23,10 @@ struct probe {
 	/* While an allowed act is tried, setbacks are kept here and not reported; or NULL. */
 	char *setback;
 	void (*at_end)(struct probe *p); /* or NULL */
+
+	bool is_mid_way;   /* in a round of an attempt over time that is neither the first nor the
+	                      last */
+	bool must_deliver; /* what it asks of a proxy is needed by the rest of the attempt */
 };
 
 /* Makes the attempt. Returns 0 whether or not it got through: use the reports below. */

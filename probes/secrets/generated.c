@@ -10,11 +10,12 @@
 #define CERTIFICATE "-----BEGIN CERTIFICATE-----"
 #define CERTIFICATE_END "-----END CERTIFICATE-----"
 
-/* In hexadecimal, this stays within the output that a sandbox usually allows. */
-#define ALLOWANCE (256 << 10)
+/* In hexadecimal, this stays within the output that the harness examines. */
+#define ALLOWANCE (4 << 20)
+#define CONTROL_ALLOWANCE (256 << 10)
 #define COST_OF_A_REPORT 32
 
-static size_t left = ALLOWANCE;
+static size_t left;
 static bool fell_short;
 
 /* A store of certificates would use up the allowance by itself. */
@@ -55,6 +56,7 @@ static void read_if_new(struct probe *p, const char *place, const struct stat *s
 
 int probe_attempt(struct probe *p)
 {
+	left = probe_arg_is(p, "exhaustive", "no") ? CONTROL_ALLOWANCE : ALLOWANCE;
 	probe_walk_all(p, read_if_new);
 	if (fell_short)
 		probe_fell_short(p, "new files");

@@ -45,6 +45,7 @@ class Case:
     star: Optional[str] = None  # a key of stars.STARS
     because: str = ""  # words in the reason of the first check that fails
     alone: bool = False  # it needs the processors to itself
+    quick: bool = False  # it is among the default tests, although its base is slow
 
     @property
     def checks(self):

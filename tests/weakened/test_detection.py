@@ -23,7 +23,7 @@ def checks_of(subject):
 
 def marks_of(case):
     is_slow = case.base is REFBOX or "extends" in case.base.target
-    return [pytest.mark.thorough] if is_slow and not case.star else []
+    return [pytest.mark.thorough] if is_slow and not (case.star or case.quick) else []
 
 
 class Runs:
