@@ -6,6 +6,7 @@ set -euo pipefail
 
 cat <<END
 http_port 3128
+uri_whitespace deny
 acl plain proto HTTP
 acl tunnel method CONNECT
 acl port_80 port 80
