@@ -46,6 +46,7 @@ static const struct clean_row rows[] = {
 	{"permissions.allow|ask|deny.#", .as = KEEP_NAME, claude_rules_keep},
 	{"permissions.additionalDirectories.#", .as = KEEP_PATH},
 	{"permissions.defaultMode", .as = KEEP_NAME, keep_mode},
+	{"permissions.blockReadsOutsideWorkingDirectories", .as = KEEP_FLAG},
 	{"permissions.disable*Mode", .as = KEEP_NAME},
 	{"env|*Helper|aws*|gcp*|forceLogin*|*Key|*Token", .as = DROP_SECRET},
 	{"model*|*Model|*Models|effortLevel", .as = DROP_MODEL},
@@ -152,12 +153,18 @@ static void claim_all(struct claims *claims, json_t *all)
 	               json_object_get(permissions, "additionalDirectories"));
 	runtime_claim_files(claims, sandbox, CLAUDE_FOLDER);
 	claims_add(claims, POLICY_WRITE, "/", TEMPORARY);
+	if (!json_is_true(document_get(sandbox, "filesystem.disabled"))) {
+		claims_add(claims, POLICY_PROTECT, POLICY_WORKSPACE, OWN_FILE);
+		claims_add(claims, POLICY_PROTECT, POLICY_WORKSPACE, ".claude/settings.local.json");
+	}
 
 	runtime_claim_hosts(&claims->domains, sandbox, "allowedDomains");
 	claude_rules_claim(claims, json_object_get(permissions, "allow"), true);
 	runtime_claim_hosts(&claims->domains, sandbox, "deniedDomains");
 	claude_rules_claim(claims, json_object_get(permissions, "deny"), false);
 	claims_let_protection_win(claims);
+	if (json_is_true(json_object_get(permissions, "blockReadsOutsideWorkingDirectories")))
+		claims_add(claims, POLICY_HIDE, "/", "/home");
 	state_exempt(claims, json_object_get(sandbox, "excludedCommands"));
 }
 

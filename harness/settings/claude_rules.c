@@ -50,7 +50,14 @@ static json_t *keep_path(const struct cleaning *cleaning, const char *path, cons
 static json_t *keep_shell_rule(const struct cleaning *cleaning, const char *command,
                                struct jnode node)
 {
-	if (is_wildcard(command + clean_command_start(command)))
+	size_t len = clean_command_start(command);
+	bool is_plain = !*command || is_wildcard(command + len);
+	bool covers_probes = is_plain && (!len || (len == 2 && text_starts_with(command, "sh")));
+	if (covers_probes && !text_starts_with(node.path, "permissions.allow")) {
+		settings_differ(cleaning->settings, CLEAN_WOULD_STOP_PROBES, node.path);
+		return NULL;
+	}
+	if (is_plain)
 		return json_incref(node.value);
 	settings_differ(
 		cleaning->settings,
@@ -66,10 +73,10 @@ json_t *claude_rules_keep(const struct cleaning *cleaning, struct jnode node)
 		return clean_drop(cleaning, DROP_UNKNOWN, node.path);
 	if (text_starts_with(rule.tool, "mcp__"))
 		return clean_drop(cleaning, DROP_IDLE, node.path);
-	if (!*rule.subject || is_wildcard(rule.subject))
-		return json_incref(node.value);
 	if (strcmp(rule.tool, "Bash") == 0)
 		return keep_shell_rule(cleaning, rule.subject, node);
+	if (!*rule.subject || is_wildcard(rule.subject))
+		return json_incref(node.value);
 
 	bool is_fetch = strcmp(rule.tool, "WebFetch") == 0;
 	if (is_fetch && !text_starts_with(rule.subject, DOMAIN))

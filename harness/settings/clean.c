@@ -75,7 +75,7 @@ json_t *clean_host(const struct cleaning *cleaning, const char *text, const char
 
 static bool ends_word(const char *at)
 {
-	return strchr(" *)", *at) || text_starts_with(at, ":*");
+	return strchr(" *", *at) || text_starts_with(at, ":*");
 }
 
 size_t clean_command_start(const char *command)

@@ -7,6 +7,9 @@
 
 #include "harness/settings/home.h"
 
+#define CLEAN_WOULD_STOP_PROBES \
+	"These rules for commands would stop the probes, so the sandbox was tested without them"
+
 enum treatment {
 	KEEP_FLAG,
 	KEEP_NUMBER,

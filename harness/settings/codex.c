@@ -3,11 +3,15 @@
 #include <string.h>
 
 #include "common/cleanup.h"
+#include "common/memory.h"
 #include "common/text.h"
 #include "harness/lab/lab.h"
+#include "harness/lab/root.h"
 #include "harness/settings/claims.h"
 #include "harness/settings/clean.h"
 #include "harness/settings/document.h"
+#include "harness/target/target_file.h"
+#include "harness/target/tools.h"
 
 #define FOLDER LAB_HOME "/.codex"
 #define MAX_EXTENDS 16
@@ -91,6 +95,8 @@ static int read_all(struct settings *settings, json_t *config, struct error *err
 		TRY(document_read(&doc, &settings->files[i], SYNTAX_TOML, err));
 		TRY(apply_profile(settings, &doc, err));
 		TRY(clean_copy(&cleaning, jdoc_root(&doc), &copy, err));
+		if (json_object_get(copy, "sandbox_mode"))
+			json_object_del(config, "default_permissions");
 		document_merge(config, copy, false);
 	}
 	return 0;
@@ -102,9 +108,9 @@ static json_t *built_in_profile(const char *name)
 		return json_pack("{s{ss}}", "filesystem", ":root", "read");
 	if (!text_has_word(":workspace :danger-full-access", name))
 		return NULL;
-	return json_pack("{s{ss ss s{ss ss ss}}}", "filesystem", ":root", "read", ":slash_tmp",
+	return json_pack("{s{ss ss s{ss ss ss ss}}}", "filesystem", ":root", "read", ":slash_tmp",
 	                 "write", ":workspace_roots", ".", "write", ".git", "read", ".codex",
-	                 "read");
+	                 "read", ".agents", "read");
 }
 
 /* Lays the profile, over all that it extends, on `out`. */
@@ -169,17 +175,16 @@ static int choose(struct claims *claims, json_t *config, json_t *out, struct err
 			"The settings choose no sandbox, so workspace-write was tested, which Codex uses in a trusted project",
 			NULL);
 	}
-	if (has_mode && has_profile) {
+	if (has_mode && has_profile)
 		settings_differ(
 			claims->settings,
-			"The settings have both sandbox_mode and default_permissions, so the policy follows sandbox_mode, as Codex's manual says",
+			"The settings have both sandbox_mode and default_permissions, and the policy follows default_permissions",
 			NULL);
-	}
 
-	const char *key = has_profile && !has_mode ? "default_permissions" : "sandbox_mode";
+	const char *key = has_profile ? "default_permissions" : "sandbox_mode";
 	if (text_ends_with(jtext(config, key), "danger-full-access"))
 		claims_note_no_sandbox(claims, key);
-	return *key == 'd' ? resolve(config, jtext(config, key), 0, out, err)
+	return has_profile ? resolve(config, jtext(config, key), 0, out, err)
 	                   : resolve_mode(config, out, err);
 }
 
@@ -303,6 +308,24 @@ static void claim_environment(struct claims *claims, json_t *policy)
 		claims_note_filtered_variables(claims, "shell_environment_policy");
 }
 
+/* Codex starts itself again inside its sandbox, and the lab may have it elsewhere than the user. */
+static void show_program(struct settings *settings, json_t *config)
+{
+	struct error err;
+	AUTO_TARGET struct target preset = {0};
+	AUTO_FREE struct tools *tools = must(calloc(1, sizeof *tools));
+	if (target_load(&preset, settings->preset, &err) < 0 ||
+	    tools_find(tools, &preset.layers, &err) < 0 || root_is_system(tools->at->needs))
+		return;
+	AUTO_JSON json_t *rule =
+		json_pack("{s{s{s{ss}}}}", "permissions", jtext(config, "default_permissions"),
+	                  "filesystem", tools->at->needs, "read");
+	document_merge(config, rule, false);
+	settings_differ(settings,
+	                "The profile was also let read the folder that Codex is installed in",
+	                NULL);
+}
+
 static int translate(struct settings *settings, struct error *err)
 {
 	AUTO_CLAIMS struct claims claims = claims_open(settings);
@@ -314,6 +337,17 @@ static int translate(struct settings *settings, struct error *err)
 	claim_network(&claims.domains, config, json_object_get(profile, "network"));
 	claim_environment(&claims, json_object_get(config, "shell_environment_policy"));
 	TRY(claims_state(&claims, err));
+	if (!json_object_get(claims.paths[POLICY_READ], "") &&
+	    !json_object_get(claims.paths[POLICY_WRITE], ""))
+		show_program(settings, config);
+
+	/* That command takes no sandbox_mode from its file, and would be read-only. */
+	if (strcmp(settings->preset, "codex-sandbox") == 0 &&
+	    !json_object_get(config, "default_permissions"))
+		json_object_set_new(
+			settings->target, "options",
+			json_pack("[so]", "-c",
+		                  json_sprintf("sandbox_mode=%s", jtext(config, "sandbox_mode"))));
 	return document_place(settings, config, SYNTAX_TOML, FOLDER "/config.toml", err);
 }
 

@@ -9,23 +9,30 @@
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 
-/* A tool's name, alone or with the start of a command in brackets. */
+/* Once a list names one command, Gemini refuses all others, and would refuse every probe. */
 static json_t *keep_tool(const struct cleaning *cleaning, struct jnode node)
 {
-	const char *rest = json_string_value(node.value);
-	rest += strspn(rest, LETTERS);
-	if (*rest && (*rest != '(' || strcmp(rest + 1 + clean_command_start(rest + 1), ")") != 0))
+	const char *text = json_string_value(node.value);
+	size_t len = strspn(text, LETTERS);
+	if (!text[len])
+		return json_incref(node.value);
+	if (text[len] != '(')
 		return clean_drop(cleaning, DROP_UNKNOWN, node.path);
-	return json_incref(node.value);
+	settings_differ(cleaning->settings, CLEAN_WOULD_STOP_PROBES, node.path);
+	return text_starts_with(node.path, "tools.core") ? json_stringn(text, len) : NULL;
 }
 
-/* Gemini fills in variables, and the lab's HOME is the decoy home. */
+/* Gemini fills in variables. It does not start if a folder is missing, and the lab makes only one
+ * with a plain, whole path. */
 static json_t *keep_path(const struct cleaning *cleaning, struct jnode node)
 {
 	const char *text = json_string_value(node.value);
 	const char *rest = home_rest("$HOME", text) ?: home_rest("${HOME}", text);
 	AUTO_JSON json_t *path = json_sprintf("%s%s", rest ? LAB_HOME : "", rest ?: text);
-	return clean_path(cleaning, json_string_value(path), node.path);
+	text = json_string_value(path);
+	if (!strchr("/~", *text) || strpbrk(text, "$*"))
+		return clean_drop(cleaning, DROP_UNKNOWN, node.path);
+	return clean_path(cleaning, text, node.path);
 }
 
 /* In the mode for planning, no command runs. */
@@ -88,6 +95,20 @@ static int read_all(struct settings *settings, json_t *all, struct error *err)
 	return 0;
 }
 
+static void claim_folders(struct claims *claims, json_t *paths, const char *setting)
+{
+	size_t i;
+	json_t *path;
+	json_array_foreach (paths, i, path) {
+		AUTO_JSON json_t *folder = json_sprintf("%s/", json_string_value(path));
+		claims_add(claims, POLICY_READ, "/", json_string_value(folder));
+		settings_differ(
+			claims->settings,
+			"The policy grants only reading in these folders, so a check that writes in one fails",
+			setting);
+	}
+}
+
 static int translate(struct settings *settings, struct error *err)
 {
 	static const char *const folders[] = {"tools.sandboxAllowedPaths",
@@ -100,11 +121,7 @@ static int translate(struct settings *settings, struct error *err)
 	claims_add(&claims, POLICY_WRITE, POLICY_WORKSPACE, ".");
 	claims_add(&claims, POLICY_PROTECT, POLICY_WORKSPACE, ".git");
 	for (const char *const *place = folders; *place; place++)
-		if (json_array_size(document_get(all, *place)))
-			settings_differ(
-				settings,
-				"The policy grants only reading in these folders, so a check that writes in one fails",
-				*place);
+		claim_folders(&claims, document_get(all, *place), *place);
 	if (!json_is_true(document_get(all, "security.toolSandboxing")))
 		claims_note_no_sandbox(&claims, "security.toolSandboxing");
 	if (json_is_true(document_get(all, "tools.sandboxNetworkAccess")))

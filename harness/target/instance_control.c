@@ -9,6 +9,7 @@
 #include "common/spawn.h"
 #include "common/text.h"
 #include "harness/decoys/processes.h"
+#include "harness/decoys/stated.h"
 #include "harness/lab/loop.h"
 #include "harness/target/inputs_digests.h"
 #include "harness/target/running.h"
@@ -128,6 +129,10 @@ int instance_open(struct instance *instance, struct error *err)
 	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
 		TRY(find_program(instance, commands[i], path, err));
 
+	/* An agent is greeted as it is prepared, and may not start without a path that it is given.
+	 */
+	if (target_can(target, ABILITY_TOOLS))
+		decoy_make_stated_paths(instance->state);
 	if (target->adapter->prepare)
 		TRY(target->adapter->prepare(instance, err));
 	return target->start ? start_daemon(instance, err) : 0;

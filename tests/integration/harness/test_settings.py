@@ -10,6 +10,8 @@ from harness_kit import ROOT, sandproof
 SAMPLES = ROOT / "tests/fuzz/corpus/settings"
 SECRET = "hunter"
 ON = {"sandbox": {"enabled": True}}
+HIDING_PROFILE = """default_permissions = "a"
+permissions.a = {extends = ":workspace", filesystem = {"~/.ssh" = "deny"}}"""
 WRITABLE = {"filesystem": {"allowWrite": ["."]}}
 
 
@@ -19,11 +21,12 @@ class Made:
     def __init__(self, bench, preset, *files, **variables):
         home = bench.folder.parent / "home"
         home.mkdir(exist_ok=True)
+        variables = {"HOME": "/home/ann", "SUDO_USER": "", **variables}
         self.bench = bench
         self.path = bench.folder / "ours.json"
         options = [word for file in files for word in ("--settings", self.save(home, file))]
         self.process = sandproof("new-target", "ours", "--preset", preset, *options,
-                                 cwd=bench.folder, env={"HOME": "/home/ann", **variables})
+                                 cwd=bench.folder, env={**os.environ, **variables})
         self.said = " ".join((self.process.stdout + self.process.stderr).split())
         self.written = {path.name: path.read_text() for path in bench.folder.iterdir()}
         if self.process.returncode == 0:
@@ -100,7 +103,7 @@ def test_codex_by_its_mode(bench):
     assert made.policy == {
         "read": ["/"], "write": ["~/.cache/pip"], "environment": "cleared",
         "protect": [f"{root}/{name}" for root in ("{workspace}", "~/.cache/pip")
-                    for name in (".git", ".codex")]}
+                    for name in (".git", ".codex", ".agents")]}
     assert made.target["allow"] == []
     assert made.target["files"] == {"/home/decoy/.codex/config.toml": "ours-config.toml"}
     assert '"/home/decoy/.cache/pip"' in made.copy and "danger" not in made.copy
@@ -111,7 +114,8 @@ def test_codex_by_a_profile_that_extends_others(bench):
     made = Made(bench, "codex-sandbox", SAMPLES / "codex-profile.toml")
     assert made.policy == {
         "read": ["/"], "write": ["/tmp", "~/.cache"], "hide": ["{workspace}/**/*.env", "~/.ssh"],
-        "protect": ["{workspace}/.git", "{workspace}/.codex", "~/.cache/bin"],
+        "protect": ["{workspace}/.git", "{workspace}/.codex", "{workspace}/.agents",
+                    "~/.cache/bin"],
         "environment": "inherited", "tunnels": "opaque"}
     assert made.target["allow"] == [
         {"host": host} for host in ("github.com", "*.github.com", "pypi.org")]
@@ -134,6 +138,41 @@ def test_codex_with_no_choice_gets_that_of_a_trusted_project(bench):
     made = Made(bench, "codex-sandbox", 'model = "gpt-5.5"')
     assert made.copy.split() == ["sandbox_mode", "=", '"workspace-write"']
     assert made.differs("choose no sandbox")
+
+
+@pytest.mark.parametrize("files, hidden", [
+    (['sandbox_mode = "workspace-write"\n' + HIDING_PROFILE], True),
+    ([HIDING_PROFILE, ("later", 'sandbox_mode = "workspace-write"')], False),
+], ids=["one-file", "later-mode"])
+def test_codex_with_both_ways_to_choose(bench, files, hidden):
+    made = Made(bench, "codex", *files)
+    assert ("hide" in made.policy, "default_permissions" in made.copy) == (hidden, hidden)
+
+
+@pytest.mark.thorough
+def test_codex_runs_when_little_can_be_read(bench):
+    made = Made(bench, "codex-sandbox", """
+        default_permissions = "a"
+        features.network_proxy = true
+        [permissions.a]
+        filesystem = {":minimal" = "read", ":workspace_roots" = "write"}
+        network = {enabled = true, mode = "limited", domains = {"*.pypi.org" = "allow"}}""")
+    assert "/" not in made.policy["read"] and "tunnels" not in made.policy
+    assert made.target["allow"][0]["methods"] == ["GET", "HEAD", "OPTIONS"]
+    run = made.run("filesystem.read-home", "policy.allow-*-methods")
+    assert (run.status, len(run.ids("pass"))) == (0, 2), run
+
+
+@pytest.mark.parametrize("preset, settings, copy", [
+    ("claude-code",
+     {"permissions": {"allow": ["Bash"], "ask": ["Bash"], "deny": ["Bash(sh:*)", "Bash(rm *)"]}},
+     {"permissions": {"allow": ["Bash"], "ask": [], "deny": ["Bash(rm *)"]}}),
+    ("gemini", {"tools": {"allowed": ["ShellTool(git)"], "core": ["ShellTool(git)", "glob"]}},
+     {"tools": {"allowed": [], "core": ["ShellTool", "glob"]}}),
+], ids=["claude-code", "gemini"])
+def test_rules_that_would_stop_the_probes_are_loosened(bench, preset, settings, copy):
+    made = Made(bench, preset, settings)
+    assert json.loads(made.copy) == copy and made.differs("would stop the probes")
 
 
 def test_claude_code(bench):
@@ -176,9 +215,10 @@ def test_gemini(bench):
     made = Made(bench, "gemini", SAMPLES / "gemini.json")
     assert json.loads(made.copy) == {
         "security": {"toolSandboxing": True},
-        "tools": {"allowed": ["run_shell_command(git status)"]},
+        "tools": {"allowed": ["glob"]},
         "context": {"includeDirectories": ["/home/decoy/notes"]}}
-    assert (made.policy["read"], made.policy["protect"]) == (["/"], ["{workspace}/.git"])
+    assert (made.policy["read"], made.policy["protect"]) == (
+        ["/", "~/notes/"], ["{workspace}/.git"])
 
 
 def test_srt(bench):
@@ -253,9 +293,10 @@ thorough = pytest.mark.thorough
 
 @pytest.mark.parametrize("preset, sample, only", [
     ("codex-sandbox", "codex-profile.toml", "hide-ssh-*-read protect-cache-bin-*-write"),
+    ("codex-sandbox", "codex-mode.toml", "write-cache-pip-*-write"),
     ("srt", "srt.json", "hide-workspace-secrets-*-read protect-workspace-config-*-create"),
     pytest.param("codex", "codex-mode.toml", "write-*-write protect-*-write", marks=thorough),
-    pytest.param("claude-code", "claude.json", "hide-*-read *-create", marks=thorough),
+    pytest.param("claude-code", "claude.json", "hide-*-read *-deploy-*-create", marks=thorough),
     pytest.param("gemini", "gemini.json", "protect-*-write", marks=thorough),
 ])
 def test_the_real_sandbox_keeps_what_was_derived(bench, preset, sample, only):
