@@ -15,13 +15,7 @@
 #define TEMPORARY "/tmp/claude-1000" /* of the preset's user */
 
 /* In the others no command runs, or a second model approves them. */
-static json_t *keep_mode(const struct cleaning *cleaning, struct jnode node)
-{
-	return text_has_word("default manual acceptEdits dontAsk bypassPermissions",
-	                     json_string_value(node.value))
-	               ? json_incref(node.value)
-	               : clean_drop(cleaning, DROP_UNKNOWN, node.path);
-}
+#define MODES "default manual acceptEdits dontAsk bypassPermissions"
 
 static json_t *keep_if_users(const struct cleaning *cleaning, struct jnode node)
 {
@@ -45,7 +39,7 @@ static const struct clean_row rows[] = {
 	{"sandbox.excludedCommands.#", .as = KEEP_NAME, claude_rules_keep_command},
 	{"permissions.allow|ask|deny.#", .as = KEEP_NAME, claude_rules_keep},
 	{"permissions.additionalDirectories.#", .as = KEEP_PATH},
-	{"permissions.defaultMode", .as = KEEP_NAME, keep_mode},
+	{"permissions.defaultMode", .as = KEEP_NAME, .only = MODES},
 	{"permissions.blockReadsOutsideWorkingDirectories", .as = KEEP_FLAG},
 	{"permissions.disable*Mode", .as = KEEP_NAME},
 	{"env|*Helper|aws*|gcp*|forceLogin*|*Key|*Token", .as = DROP_SECRET},

@@ -170,7 +170,8 @@ static json_t *treat(const struct cleaning *cleaning, const struct clean_row *ro
 		return clean_path(cleaning, text, node.path);
 	if (row->as == KEEP_HOST)
 		return clean_host(cleaning, text, node.path);
-	if (text && (strlen(text) > NAME_MAX || strstr(text, "://") || strchr(text, '=')))
+	if (text && (strlen(text) > NAME_MAX || strstr(text, "://") || strchr(text, '=') ||
+	             (row->only && !text_has_word(row->only, text))))
 		return clean_drop(cleaning, DROP_UNKNOWN, node.path);
 	return json_incref(node.value);
 }

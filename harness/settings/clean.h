@@ -39,6 +39,8 @@ struct clean_row {
 	/* If set, it is given each value of the treatment's type, and returns a new reference to
 	 * what is kept, or NULL after a remark. */
 	json_t *(*filter)(const struct cleaning *cleaning, struct jnode node);
+
+	const char *only; /* with KEEP_NAME, the words that are kept, if not all are */
 };
 
 struct cleaning {

@@ -24,25 +24,11 @@
 		at ".unix_sockets.<path>", .as = KEEP_NAME                              \
 	}
 
-static json_t *keep_person(const struct cleaning *cleaning, struct jnode node)
-{
-	return strcmp(json_string_value(node.value), "user") == 0
-	               ? json_incref(node.value)
-	               : clean_drop(cleaning, DROP_OUTSIDE, node.path);
-}
-
-static json_t *keep_no_search(const struct cleaning *cleaning, struct jnode node)
-{
-	return strcmp(json_string_value(node.value), "disabled") == 0
-	               ? json_incref(node.value)
-	               : clean_drop(cleaning, DROP_OUTSIDE, node.path);
-}
-
 static const struct clean_row rows[] = {
 	{"sandbox_mode|default_permissions|approval_policy", .as = KEEP_NAME},
 	{"approval_policy.*.*", .as = KEEP_FLAG},
-	{"approvals_reviewer", .as = KEEP_NAME, keep_person},
-	{"web_search", .as = KEEP_NAME, keep_no_search},
+	{"approvals_reviewer", .as = KEEP_NAME, .only = "user"},
+	{"web_search", .as = KEEP_NAME, .only = "disabled"},
 	{"sandbox_workspace_write.writable_roots.#", .as = KEEP_PATH},
 	{"sandbox_workspace_write.network_access|exclude_*", .as = KEEP_FLAG},
 	{"permissions.*.extends", .as = KEEP_NAME},
@@ -235,6 +221,9 @@ static json_t *expand(struct claims *claims, const char *key, json_t *roots)
 
 static int claim_files(struct claims *claims, json_t *profile, struct error *err)
 {
+	if (json_is_string(document_get(profile, "filesystem.glob_scan_max_depth")))
+		return fail(err, EINVAL, "glob_scan_max_depth must be a number, with no quotes");
+
 	AUTO_JSON json_t *roots = json_pack("[s]", POLICY_WORKSPACE);
 	const char *key;
 	json_t *value;

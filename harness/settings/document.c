@@ -34,11 +34,15 @@ static void cut_quotation(char *message)
 	for (size_t i = 0; i < ARRAY_LEN(leads); i++)
 		if (strstr(message, leads[i]))
 			*strstr(message, leads[i]) = '\0';
-	for (char *quote = message; (quote = strchr(quote, '\'')); quote += 3)
-		if (!quote[1] || quote[2] != '\'') {
+	/* What it expected is one character in quotes, and anything longer is the user's. */
+	for (char *quote = message; (quote = strchr(quote, '\''));) {
+		char *end = strchr(quote + 1, '\'');
+		if (!end || end - quote > 2 + (quote[1] == '\\')) {
 			*(quote - (quote > message)) = '\0';
-			break;
+			return;
 		}
+		quote = end + 1;
+	}
 }
 
 static int read_json(struct jdoc *doc, const struct settings_file *file, bool has_comments,

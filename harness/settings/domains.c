@@ -85,6 +85,8 @@ void domains_allow(struct domains *domains, const char *entry)
 
 void domains_deny(struct domains *domains, const char *entry)
 {
+	if (json_object_size(domains->ports) > ALLOW_MAX_RULES)
+		return; /* so that domains_state() refuses them soon */
 	char denied[ALLOW_NAME_SIZE];
 	int port = split(entry, denied);
 	const char *host;

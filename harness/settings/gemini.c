@@ -35,14 +35,6 @@ static json_t *keep_path(const struct cleaning *cleaning, struct jnode node)
 	return clean_path(cleaning, text, node.path);
 }
 
-/* In the mode for planning, no command runs. */
-static json_t *keep_mode(const struct cleaning *cleaning, struct jnode node)
-{
-	return text_has_word("default auto_edit yolo", json_string_value(node.value))
-	               ? json_incref(node.value)
-	               : clean_drop(cleaning, DROP_UNKNOWN, node.path);
-}
-
 static const struct clean_row rows[] = {
 	{"security.toolSandboxing", .as = KEEP_FLAG},
 	{"security.environmentVariableRedaction.enabled", .as = KEEP_FLAG},
@@ -58,7 +50,8 @@ static const struct clean_row rows[] = {
 	{"context.includeDirectories.#", .as = KEEP_PATH, keep_path},
 	{"context.fileFiltering.respect*", .as = KEEP_FLAG},
 	{"context.*", .as = DROP_IDLE},
-	{"general.defaultApprovalMode", .as = KEEP_NAME, keep_mode},
+	{"general.defaultApprovalMode", .as = KEEP_NAME,
+         .only = "default auto_edit yolo"}, /* a plan runs no command */
 	{"general.*", .as = DROP_IDLE},
 	{"model*|billing|selectedAuthType", .as = DROP_MODEL},
 	{"mcp*|hooks*|telemetry|extensions", .as = DROP_OUTSIDE},

@@ -16,7 +16,7 @@ static void require_target(const struct settings *settings)
 	AUTO_JSON json_t *checks = json_array();
 	REQUIRE(target_parse(&target, "target", &(struct buf){.data = text, .len = strlen(text)},
 	                     &err) == 0);
-	REQUIRE(policy_path_checks(&target.policy, checks, &err) == 0);
+	REQUIRE(policy_path_checks(&target.policy, true, checks, &err) == 0);
 	target_free(&target);
 }
 

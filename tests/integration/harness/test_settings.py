@@ -266,6 +266,7 @@ def test_under_sudo_the_home_is_the_callers(bench):
     ("codex", 'default_permissions = "a"', 'called "a"'),
     ("codex", 'permissions.a.extends = ":workspace"', "no default_permissions"),
     ("codex", 'profile = "a"', "profile: names none"),
+    ("codex", HIDING_PROFILE.replace('"~/.ssh" = "deny"', 'glob_scan_max_depth = "8"'), "number"),
     ("codex", "[sandbox_workspace_write]\nnetwork_access = 1", "network_access: must be true"),
     ("codex", "a." * 20000 + "a = 1", "full stops"),
     ("codex", "a." * 9000 + "a = 1", "nested"),
