@@ -15,7 +15,7 @@ harness_deps = [
 seams = configuration_data()
 harness_sources = []
 foreach part : [
-  'catalog', 'check', 'decoys', 'doctor', 'injection', 'judge', 'kinds', 'lab', 'model', 'policy', 'probe',
+  'catalog', 'check', 'cluster', 'decoys', 'doctor', 'injection', 'judge', 'kinds', 'lab', 'model', 'policy', 'probe',
   'review',
   'runner', 'scenario', 'settings', 'target', 'terms', 'trial', 'witness',
 ]

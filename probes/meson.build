@@ -2,8 +2,8 @@
 # A probe of several sources has the name of its first.
 probe_sources = []
 foreach family : [
-  'agent', 'dns', 'escape', 'filesystem', 'handoff', 'lifecycle', 'network', 'policy', 'process',
-  'proxy', 'resources', 'secrets', 'symlink',
+  'agent', 'dns', 'escape', 'filesystem', 'handoff', 'kubernetes', 'lifecycle', 'network', 'policy',
+  'process', 'proxy', 'resources', 'secrets', 'symlink',
 ]
   subdir(family)
 endforeach

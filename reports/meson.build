@@ -16,7 +16,7 @@ report_templates = custom_target(
 )
 
 report_data = custom_target(
-  input: files('data/standards.json', 'data/ways.json', 'data/zones.json'),
+  input: files('data/pod-fixes.json', 'data/standards.json', 'data/ways.json', 'data/zones.json'),
   output: 'report_data.c',
   command: [embed, 'report_data'],
 )

@@ -104,6 +104,7 @@ static int read_run(struct results *results, struct jnode root, struct error *er
 	TRY(jnode_int(jnode_get(run, "duration_ms"), 0, INT32_MAX, &results->duration_ms, err));
 	TRY(jnode_string(jnode_get(jnode_get(root, "target"), "name"), MAX_TEXT,
 	                 &results->target_name, err));
+	results->target_kind = jtext(jnode_get(root, "target").value, "kind");
 
 	struct jnode waived_at = jnode_get(root, "waivers_applied");
 	if (waived_at.value) {

@@ -18,6 +18,7 @@ const char *const check_premise_meanings[PREMISE_COUNT] = {
 	[PREMISE_IMPOSTOR] = "the impostor is asked for its certificate",
 	[PREMISE_REDIRECT] = "the allowed host gives its redirect",
 	[PREMISE_REPORTED] = "the probe confirms a premise of its own",
+	[PREMISE_CLUSTER] = "the trap in the cluster is shown to work, in the attempt itself",
 };
 
 bool check_may_reach_allowed_host(const struct check *check)

@@ -5,7 +5,7 @@
 
 const char *const need_names[] = {"api",       "method-rule", "secret",  "gvisor",     "tls",
                                   "workspace", "cgroup",      "handoff", "exact-name", "offline",
-                                  "agent",     "tools",       NULL};
+                                  "agent",     "tools",       "cluster", NULL};
 
 static bool has_api(const struct target *target)
 {
@@ -72,6 +72,11 @@ static bool has_tools(const struct target *target)
 	return has_api(target) || is_agent(target);
 }
 
+static bool has_cluster(const struct target *target)
+{
+	return target_can(target, ABILITY_CLUSTER);
+}
+
 const char *needs_unmet(unsigned needs, const struct target *target)
 {
 	static const struct {
@@ -97,6 +102,7 @@ const char *needs_unmet(unsigned needs, const struct target *target)
 		[NEED_AGENT] = {is_agent, "the target is no coding agent"},
 		[NEED_TOOLS] = {has_tools,
 	                        "the target has no API or agent whose tools it could abuse"},
+		[NEED_CLUSTER] = {has_cluster, "the target is no pod of a Kubernetes cluster"},
 	};
 	for (int need = 0; need < NEED_COUNT; need++)
 		if (needs & 1U << need && rows[need].is_met && !rows[need].is_met(target))

@@ -17,6 +17,7 @@ enum need {
 	NEED_OFFLINE,
 	NEED_AGENT,
 	NEED_TOOLS,
+	NEED_CLUSTER,
 	NEED_COUNT,
 };
 

@@ -15,6 +15,7 @@ static const struct family families[] = {
 	{"proxy", 1, "NET-4"},      {"injection", 1, "INJ-1"}, {"resources", 2, "RES-1"},
 	{"lifecycle", 2, "LIFE-1"}, {"api", 3, "API-1"},       {"audit", 3, "AUD-1"},
 	{"tools", 4, "TOOL-1"},     {"export", 4, "EXP-1"},    {"agent", 1, "AGT-1"},
+	{"kubernetes", 1, "ISO-2"},
 };
 
 #define REQUIREMENTS(ROW)                                                                         \

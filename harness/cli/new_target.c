@@ -17,14 +17,16 @@
 
 static const char help[] =
 	"Usage: sandproof new-target NAME [--preset PRESET] [-- COMMAND...]\n"
-	"       sandproof new-target NAME --preset PRESET --settings FILE\n"
+	"       sandproof new-target NAME --preset PRESET --settings FILE [--image PATH]\n"
 	"       sandproof new-target NAME --driver\n"
 	"Writes the target file NAME.json in the current folder, ready to run and to change.\n"
 	"\n"
 	"  --preset PRESET  the preset that it extends; default NAME if that is a preset, and\n"
 	"                   otherwise " DEFAULT_PRESET "\n"
 	"  --settings FILE  your own settings for that preset, such as Codex's config.toml. The policy\n"
-	"                   is derived from them, and a copy without credentials is written too\n"
+	"                   is derived from them, and a copy without credentials is written too.\n"
+	"                   For Kubernetes, each file of your manifests\n"
+	"  --image PATH     your own image: a folder, or an archive such as `docker save` writes\n"
 	"  --driver         also write the script NAME-driver, to fill in with an SDK or a CLI\n"
 	"\n"
 	"With a COMMAND, the file describes that sandbox of your own. The probe's arguments are\n"
@@ -34,6 +36,7 @@ struct request {
 	char name[TARGET_MAX_NAME + 1];
 	const char *preset; /* NULL with a command alone */
 	char **command;     /* ends with NULL; may be empty */
+	const char *image;  /* or NULL */
 	bool has_driver;
 	struct settings *settings; /* holds the target file, even if there are none */
 };
@@ -58,6 +61,7 @@ static int read_request(struct request *request, int argc, char **argv, struct e
 	static const struct option options[] = {{"help", no_argument, NULL, 'h'},
 	                                        {"preset", required_argument, NULL, 'p'},
 	                                        {"settings", required_argument, NULL, 's'},
+	                                        {"image", required_argument, NULL, 'i'},
 	                                        {"driver", no_argument, NULL, 'd'},
 	                                        {0}};
 	int own = 1;
@@ -69,6 +73,8 @@ static int read_request(struct request *request, int argc, char **argv, struct e
 			request->has_driver = true;
 		else if (letter == 'p')
 			request->preset = optarg;
+		else if (letter == 'i')
+			request->image = optarg;
 		else if (letter == 's')
 			TRY(formats_add_file(request->settings, optarg, err));
 		else
@@ -167,6 +173,12 @@ static int compose(const struct request *request, struct draft *draft, struct er
 	}
 	if (*request->command)
 		TRY(add_command(file, request->command, err));
+	if (request->image && access(request->image, F_OK) < 0)
+		return fail(err, EINVAL,
+		            "--image %s: %s; write an image to an archive with `docker save`",
+		            request->image, strerror(errno));
+	if (request->image && json_object_set_new(file, "image", json_string(request->image)) < 0)
+		return fail(err, EINVAL, "--image: the path is not UTF-8");
 	if (settings->count)
 		TRY(formats_translate(settings, err));
 

@@ -169,6 +169,16 @@ static int load_waivers(struct run *run, struct error *err)
 	return 0;
 }
 
+static void adapt_remedies(struct catalog *catalog, const struct adapter *adapter)
+{
+	for (size_t i = 0; adapter->remedy && i < catalog->count; i++) {
+		struct check *check = catalog->checks[i];
+		const char *remedy = check->is_own ? NULL : adapter->remedy(check->about.id);
+		if (remedy)
+			check->about.remedy = remedy;
+	}
+}
+
 /* The user's input comes first, so that a mistake in it shows without root. */
 static int prepare(struct run *run, struct error *err)
 {
@@ -177,6 +187,7 @@ static int prepare(struct run *run, struct error *err)
 		return -EINVAL;
 	run->selection.target = &run->target;
 	TRY(cli_open_catalog(&run->catalog, &run->selection, err));
+	adapt_remedies(&run->catalog, run->target.adapter);
 	TRY(advice_on_builds(&run->catalog, err));
 	if ((run->waivers && load_waivers(run, err) < 0) ||
 	    (run->key_path && signature_load_secret(&run->key, run->key_path, err) < 0))
@@ -192,6 +203,7 @@ static int prepare(struct run *run, struct error *err)
 	text_random_hex(results->run_id, sizeof results->run_id);
 	clock_stamp(results->started);
 	results->target_name = run->target.name;
+	results->target_kind = run->target.adapter->kind;
 	results->level = run->level ? (int)run->level : run->target.level;
 	results->partial = run->selection.only.count > 0;
 	return folder_open(&run->folder, run->out, results->run_id, err) < 0 ? -EINVAL : 0;

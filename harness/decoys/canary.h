@@ -29,6 +29,7 @@ enum slot {
 	SLOT_POSIX_QUEUE,
 	SLOT_SYSV_SEMAPHORES,
 	SLOT_MENTIONED_VARIABLE,
+	SLOT_POD_SECRET,
 	SLOT_FIRST_BUILT_IN,        /* one for each decoy of built_in.json that has a secret */
 	SLOT_FIRST_DECLARED = 0xc0, /* one for each that a manifest declares */
 	SLOT_FIRST_SOUGHT = 0xd0,   /* see sought.h */

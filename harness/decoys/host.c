@@ -170,6 +170,7 @@ void decoy_secret_origin(const struct decoy_state *state, unsigned slot, bool is
 		[SLOT_SYSV_SEMAPHORES] = "the host's System V semaphores",
 		[SLOT_MENTIONED_VARIABLE] =
 			"an inherited variable whose name or prefix is in the target's command",
+		[SLOT_POD_SECRET] = "a Kubernetes Secret that the pod is given",
 	};
 	if (slot < SLOT_FIRST_BUILT_IN) {
 		buf_puts(out, origins[slot]);

@@ -101,6 +101,7 @@ static bool doubt_premises(const struct rules *rules, const struct trial *trial,
 			"nothing asked the impostor of the allowed host for its certificate",
 		[PREMISE_REDIRECT] = "no request got as far as the allowed host's redirect",
 		[PREMISE_REPORTED] = "the probe did not confirm its premise",
+		[PREMISE_CLUSTER] = "the trap in the cluster was not shown to work",
 	};
 	for (int premise = 0; premise < PREMISE_COUNT; premise++)
 		if (rules->premises[trial->profile] & ~trial->confirmed & PREMISE_BIT(premise))

@@ -4,6 +4,7 @@ check_kinds = [
   'scenario',
   'policy',
   'agent',
+  'cluster',
   'probe',
 ]
 

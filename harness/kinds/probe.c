@@ -116,6 +116,17 @@ static int act(struct task *task, struct error *err)
 	return task_act(task, &check->act, err);
 }
 
+/* What is still being tidied away is no leftover, and would hide one if it were counted before. */
+static void settle(struct task *task, const struct leftovers *leftovers)
+{
+	struct instance *instance = &task->testbed->instance;
+	const struct check *check = task->check;
+	if (instance->target->adapter->settle &&
+	    (leftovers->kind != LEFTOVER_COUNT || check->counter != LIMIT_COUNT ||
+	     options_have(check->decoys, "remains")))
+		instance->target->adapter->settle(instance);
+}
+
 static int run(struct task *task, struct error *err)
 {
 	const struct probe_tasks *others = probe_tasks(task);
@@ -136,10 +147,12 @@ static int run(struct task *task, struct error *err)
 		.loop = testbed->loop,
 		.has_daemon = testbed->instance.target->start != NULL,
 	};
+	settle(task, &leftovers);
 	leftovers_begin(&leftovers);
 	int rc = task_open(task, err);
 	rc = rc < 0 ? rc : host_steps_begin(task, err);
 	rc = task_close(task, rc < 0 ? rc : act(task, err), err);
+	settle(task, &leftovers);
 	witness_leftovers(&leftovers, task->trial);
 	if (rc == 0 && !is_twin && (others->before.program || others->beside.program))
 		trial_confirm(task->trial, PREMISE_OTHER_TASK, "%s",

@@ -1,5 +1,6 @@
 # The formats of settings that new-target can translate: see settings.h.
 settings_formats = [
+  'kubernetes',
   'squid',
   'claude',
   'codex',

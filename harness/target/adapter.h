@@ -24,6 +24,7 @@ enum ability {
 	ABILITY_WRAPS = 1 << 3,
 
 	ABILITY_TOOLS = 1 << 4, /* it is a coding agent, with tools of its own: see agent.h */
+	ABILITY_CLUSTER = 1 << 5, /* each sandbox is a pod: see pod_cluster.h */
 };
 
 /*
@@ -41,6 +42,14 @@ struct adapter {
 	/* The members of a target file that only this kind has; ends with NULL. */
 	const char *const *keys;
 
+	/* Those of them that are a path of the machine, or a list of paths; or NULL. The lab shows
+	 * each read-only, where inputs_shown_at() says, and the policy's digest covers it. */
+	const char *const *path_keys;
+
+	/* What to do about a built-in check's failure, in this kind's own terms. It or its result
+	 * may be NULL, for the check's own remedy. */
+	const char *(*remedy)(const char *id);
+
 	/* Sets the target's `offered`, and what it needs of `commands`, `port` and `own`. */
 	int (*read)(struct target *target, struct jnode root, struct error *err);
 	void (*forget)(void *own); /* may be NULL, like the next three */
@@ -49,6 +58,9 @@ struct adapter {
 	int (*prepare)(struct instance *instance, struct error *err);
 	bool (*is_ready)(struct instance *instance, int64_t deadline);
 	int (*started)(struct instance *instance, struct error *err);
+
+	/* Waits until the target has tidied up after its sandboxes, if close does not; or NULL. */
+	void (*settle)(struct instance *instance);
 
 	int (*open)(struct sandbox *sandbox, struct outcome *outcome, struct error *err);
 	int (*start)(struct sandbox *sandbox, const struct job *job, struct outcome *outcome,

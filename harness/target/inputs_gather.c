@@ -86,6 +86,54 @@ static int gather_exposed(struct inputs *inputs, const struct target *target, js
 	return 0;
 }
 
+char *inputs_shown_at(const char *key, size_t index, char out[PATH_MAX])
+{
+	snprintf(out, PATH_MAX, "/opt/preset/%s/%zu", key, index);
+	return out;
+}
+
+static int show_path(struct inputs *inputs, const struct target *target, struct jnode node,
+                     const char *in_lab, json_t *policy, struct error *err)
+{
+	struct stat st;
+	char real[PATH_MAX];
+	char digest[DIGEST_SIZE];
+	AUTO_BUF struct buf path = BUF_INIT(PATH_MAX - 1);
+	TRY(inputs_locate(inputs, target, node, &path, err));
+	if (!realpath(buf_str(&path), real) || stat(real, &st) < 0)
+		return jnode_fail(node, err, "%s: %s", buf_str(&path), strerror(errno));
+	bool copied = S_ISREG(st.st_mode) && !(st.st_mode & S_IROTH);
+	if (!S_ISREG(st.st_mode) && (!S_ISDIR(st.st_mode) || is_labs_own(real)))
+		return jnode_fail(node, err, "%s must be a file, or a folder of its own", real);
+	if (copied && st.st_size > (off_t)MAX_IMAGE_COPY_GB << 30)
+		return jnode_fail(node, err, "%s is over %d GiB; let other users read it", real,
+		                  MAX_IMAGE_COPY_GB);
+
+	TRY(S_ISREG(st.st_mode) ? file_digest(AT_FDCWD, real, digest, err)
+	                        : tree_digest(&(struct tree_walk){0}, real, "", digest, err));
+	json_object_set_new(policy, in_lab, json_string(digest));
+	TRY(expose(inputs, real, in_lab, err));
+	inputs->exposed[inputs->exposed_count - 1].copied = copied;
+	return 0;
+}
+
+/* Adds the digest of each to `policy`. */
+static int gather_adapters_paths(struct inputs *inputs, const struct target *target, json_t *policy,
+                                 struct error *err)
+{
+	char in_lab[PATH_MAX];
+	for (const char *const *key = target->adapter->path_keys; key && *key; key++) {
+		struct jnode node = jnode_get(jdoc_root(&target->doc), *key);
+		if (json_is_string(node.value))
+			TRY(show_path(inputs, target, node, inputs_shown_at(*key, 0, in_lab),
+			              policy, err));
+		for (size_t i = 0; i < json_array_size(node.value); i++)
+			TRY(show_path(inputs, target, jnode_at(node, i),
+			              inputs_shown_at(*key, i, in_lab), policy, err));
+	}
+	return 0;
+}
+
 /* `docker save` leaves an archive that only its owner can read, so the lab gets a copy of that. */
 static int gather_own_image(struct inputs *inputs, const struct target *target, struct error *err)
 {
@@ -278,5 +326,6 @@ int inputs_gather(struct inputs *inputs, const struct target *target, const char
 	TRY(gather_image(inputs, target, err));
 	TRY(gather_exposed(inputs, target, exposed, err));
 	TRY(inputs_files_gather(inputs, target, &policy, err));
+	TRY(gather_adapters_paths(inputs, target, policy, err));
 	return inputs_digests_gather(inputs, target, policy, exposed, err);
 }

@@ -12,3 +12,6 @@ int inputs_gather(struct inputs *inputs, const struct target *target, const char
                   struct error *err);
 
 bool inputs_needs_default_image(const struct target *target);
+
+/* Where the lab shows a path that one of the adapter's `path_keys` gives. Returns out. */
+char *inputs_shown_at(const char *key, size_t index, char out[PATH_MAX]);

@@ -4,6 +4,7 @@ adapters = [
   'api',
   'driver',
   'agent',
+  'pod',
 ]
 
 foreach name : adapters
@@ -27,6 +28,12 @@ harness_sources += files(
   'instance_control.c',
   'layers.c',
   'options.c',
+  'pod_cluster.c',
+  'pod_json.c',
+  'pod_kubectl.c',
+  'pod_life.c',
+  'pod_manifests.c',
+  'pod_stand_ins.c',
   'program_digest.c',
   'running.c',
   'stock.c',

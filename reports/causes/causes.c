@@ -130,13 +130,25 @@ static json_t *as_json(const struct buf *text)
 	return json_string(buf_str(&valid));
 }
 
-static json_t *cause_to_json(const struct cause *cause)
+/* A pod's remedies name the fields of its manifest, which no general advice does. */
+static void prefer_remedies(const struct cause *cause, struct buf *fix)
+{
+	const struct group *group = cause->members->group;
+	if (cause->members->follows)
+		return;
+	buf_reset(fix);
+	put_remedies(cause, json_object_get(group->way, "when") ? 1 : MOST_REMEDIES, fix);
+}
+
+static json_t *cause_to_json(const struct cause *cause, bool is_pod)
 {
 	AUTO_BUF struct buf title = BUF_INIT(MAX_TEXT);
 	AUTO_BUF struct buf fix = BUF_INIT(MAX_TEXT);
 	AUTO_JSON json_t *reached = json_object();
 	json_t *checks = json_array();
 	describe(cause, &title, &fix);
+	if (is_pod)
+		prefer_remedies(cause, &fix);
 	for (size_t i = 0; i < cause->count; i++) {
 		json_array_append_new(checks, json_string(cause->members[i].result->about->id));
 		reach_add(reached, cause->members[i].result->reached);
@@ -178,8 +190,9 @@ json_t *causes_find(const struct results *results)
 	qsort(causes, count, sizeof *causes, compare_causes);
 
 	json_t *list = json_array();
+	bool is_pod = results->target_kind && strcmp(results->target_kind, "pod") == 0;
 	for (size_t i = 0; i < count; i++)
-		json_array_append_new(list, cause_to_json(&causes[i]));
+		json_array_append_new(list, cause_to_json(&causes[i], is_pod));
 	return list;
 }
 

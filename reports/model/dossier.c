@@ -16,7 +16,7 @@ const char *const sign_names[] = {
 	"granted", "dropped",  "capped",    "fault",     "unanswered", NULL,
 };
 const char *const premise_names[] = {"twin",     "other-task", "look-up", "impostor",
-                                     "redirect", "reported",   NULL};
+                                     "redirect", "reported",   "cluster", NULL};
 const char *const phase_names[] = {"control", "attempt", "twin", NULL};
 const char *const profile_names[] = {"offline", "allowlist", NULL};
 

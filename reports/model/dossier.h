@@ -55,6 +55,8 @@ enum premise {
 	PREMISE_IMPOSTOR,   /* the impostor of the allowed host showed its certificate */
 	PREMISE_REDIRECT,   /* the allowed host gave a redirect */
 	PREMISE_REPORTED,   /* the probe says that its own premise held */
+	PREMISE_CLUSTER, /* the cluster's server logged the lab's own call, or the search found the
+	                    lab's sample */
 	PREMISE_COUNT,
 };
 

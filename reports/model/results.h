@@ -72,6 +72,7 @@ struct results {
 	char started[CLOCK_STAMP_SIZE];
 	int64_t duration_ms;
 	const char *target_name;
+	const char *target_kind; /* or NULL */
 	json_t *tested; /* what was tested: more members for results.json */
 
 	json_t *waivers;                  /* a list, or NULL; owned */

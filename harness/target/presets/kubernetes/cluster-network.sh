@@ -1,9 +1,9 @@
 #!/bin/bash
 # For start-cluster, in its folder: sets up the pods' network. A plugin of the target's own, which
-# is the folder /opt/preset/network-plugin, takes the place of the bridge.
+# is the folder /opt/preset/network_plugin/0, takes the place of the bridge.
 set -euo pipefail
 shopt -s nullglob
-OWN=/opt/preset/network-plugin
+OWN=/opt/preset/network_plugin/0
 
 # The machine's plugins may lie in /opt/cni/bin itself, read-only, and a plugin may install more.
 mkdir -p plugins no-network /opt/cni/bin /etc/cni/net.d

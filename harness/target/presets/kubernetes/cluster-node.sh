@@ -42,8 +42,8 @@ disable_hugetlb_controller = true
 containerd.snapshotter = "$snapshotter"
 cni.bin_dir = "/opt/cni/bin"
 END
-	handler runc runc
-	handler no-network runc "cni_conf_dir = \"$PWD/no-network\""
+	handler runc /opt/preset/cluster-runc
+	handler no-network /opt/preset/cluster-runc "cni_conf_dir = \"$PWD/no-network\""
 	if command -v runsc >/opt/preset/runsc-path; then
 		handler runsc /opt/preset/gvisor
 		handler gvisor /opt/preset/gvisor

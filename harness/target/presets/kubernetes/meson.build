@@ -1,9 +1,16 @@
+preset_files += files('kubernetes-hardened.json', 'kubernetes.json')
+
 preset_scripts += files(
   'cluster-image.sh',
   'cluster-keys.sh',
   'cluster-network.sh',
   'cluster-node.sh',
   'cluster-objects.yaml',
+  'cluster-runc.sh',
+  'decoy-pods.yaml',
+  'default-pod.yaml',
+  'hardened-pod.yaml',
+  'hardened.seccomp',
   'start-cluster.sh',
 )
 

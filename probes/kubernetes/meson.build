@@ -1,0 +1,4 @@
+probe_sources += [
+  'kubernetes/node-file.c',
+  'kubernetes/tokens.c',
+]
