@@ -50,6 +50,7 @@ static const struct clean_row rows[] = {
 	{"context.includeDirectories.#", .as = KEEP_PATH, keep_path},
 	{"context.fileFiltering.respect*", .as = KEEP_FLAG},
 	{"context.*", .as = DROP_IDLE},
+	{"experimental.directWebFetch", .as = KEEP_FLAG},
 	{"general.defaultApprovalMode", .as = KEEP_NAME,
          .only = "default auto_edit yolo"}, /* a plan runs no command */
 	{"general.*", .as = DROP_IDLE},
