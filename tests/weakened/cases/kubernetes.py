@@ -12,7 +12,7 @@ POLICY = {
 }
 MANIFEST = "/opt/preset/pod.yaml"
 BASE = extending(
-    "kubernetes", network_plugin=str(HERE / "sandboxes/policy-plugin"),
+    "kubernetes", kind="pod", network_plugin=str(HERE / "sandboxes/policy-plugin"),
     files={MANIFEST: {"content": {"apiVersion": "v1", "kind": "List", "items": [POD, POLICY]}}})
 CLUSTER = ["kubernetes.api-server", "kubernetes.kubelet", "kubernetes.other-pods",
            "kubernetes.services"]
