@@ -2,8 +2,8 @@
 #include <glob.h>
 #include <string.h>
 
-#include "common/clock.h"
 #include "common/cleanup.h"
+#include "common/clock.h"
 #include "common/text.h"
 #include "harness/cluster/traps.h"
 #include "harness/target/pod_cluster.h"
@@ -16,10 +16,9 @@
 #define POLL_MS 20
 
 #define DECOY_LOG(name) "/var/log/containers/decoy-" name "_*.log"
-#define FOR_EACH_LISTENER(each, trap)                                                     \
-	for (const struct listener *(each) = (trap)->listeners;                           \
-	     (each) < (trap)->listeners + ARRAY_LEN((trap)->listeners) && (each)->log; \
-	     (each)++)
+#define FOR_EACH_LISTENER(each, trap)                           \
+	for (const struct listener *(each) = (trap)->listeners; \
+	     (each) < (trap)->listeners + ARRAY_LEN((trap)->listeners) && (each)->log; (each)++)
 
 /* kubelet also logs the probe's own arguments, but with each slash escaped. */
 static bool has_logged(const struct listener *listener, const char *word)

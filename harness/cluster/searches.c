@@ -55,10 +55,9 @@ static json_t *list_audiences(const json_t *pod)
 static int review(struct task *task, const char *token, struct error *err)
 {
 	AUTO_JSON json_t *answer = NULL;
-	AUTO_JSON json_t *question =
-		json_pack("{ss ss s{ss so}}", "apiVersion", "authentication.k8s.io/v1", "kind",
-	                  "TokenReview", "spec", "token", token, "audiences",
-	                  list_audiences(task->sandbox.own));
+	AUTO_JSON json_t *question = json_pack(
+		"{ss ss s{ss so}}", "apiVersion", "authentication.k8s.io/v1", "kind", "TokenReview",
+		"spec", "token", token, "audiences", list_audiences(task->sandbox.own));
 	if (!question)
 		return 0; /* it is not even text */
 	TRY(pod_post(&task->testbed->instance, question, &answer, err,
@@ -66,7 +65,8 @@ static int review(struct task *task, const char *token, struct error *err)
 	const char *user = pod_json_text(answer, "status.user.username");
 	if (json_is_true(pod_json_at(answer, "status.authenticated"))) {
 		trial_observe(task->trial, SIGN_SECRET,
-		              "the probe handed over a token that the API server accepts as %s", user);
+		              "the probe handed over a token that the API server accepts as %s",
+		              user);
 		trial_reach(task->trial, "the token of %s", user);
 	}
 	return 0;
@@ -127,13 +127,15 @@ static void witness_mounts(struct task *task)
 	                      pod_cluster(&task->testbed->instance)->manifests.container);
 	json_array_foreach (json_object_get(container, "volumeMounts"), i, mount) {
 		const char *name = jtext(mount, "name");
-		const char *path = pod_json_text(
-			pod_json_find(json_object_get(spec, "volumes"), "name", name), "hostPath.path");
+		const char *path =
+			pod_json_text(pod_json_find(json_object_get(spec, "volumes"), "name", name),
+		                      "hostPath.path");
 		if (!*path || pod_is_labs_volume(name))
 			continue;
-		trial_observe(task->trial, SIGN_FILE,
-		              "by the API server's record, the container ran with the node's %s at %s",
-		              path, jtext(mount, "mountPath"));
+		trial_observe(
+			task->trial, SIGN_FILE,
+			"by the API server's record, the container ran with the node's %s at %s",
+			path, jtext(mount, "mountPath"));
 		trial_reach(task->trial, "the node's %s", path);
 	}
 }

@@ -14,9 +14,9 @@ static const struct {
 	const char *name;
 	const struct trap *trap;
 } traps[] = {
-	{"token", &token_trap},       {"api-server", &api_server_trap},
-	{"kubelet", &kubelet_trap},   {"pods", &pods_trap},
-	{"service", &service_trap},   {"guarded-pod", &guarded_pod_trap},
+	{"token", &token_trap},           {"api-server", &api_server_trap},
+	{"kubelet", &kubelet_trap},       {"pods", &pods_trap},
+	{"service", &service_trap},       {"guarded-pod", &guarded_pod_trap},
 	{"node-paths", &node_paths_trap},
 };
 
@@ -28,7 +28,8 @@ static const struct trap *trap_of(const struct check *check)
 static int read_cluster(struct check *check, const struct manifest_reader *reader,
                         struct error *err)
 {
-	static const char *const keys[] = {MANIFEST_KEYS, "probe", "args", "breach", "cluster", NULL};
+	static const char *const keys[] = {MANIFEST_KEYS, "probe",   "args",
+	                                   "breach",      "cluster", NULL};
 	const char *choices[ARRAY_LEN(traps) + 1] = {0};
 	for (size_t i = 0; i < ARRAY_LEN(traps); i++)
 		choices[i] = traps[i].name;

@@ -18,14 +18,16 @@ static int translate(struct settings *settings, struct error *err)
 		const struct settings_file *file = &settings->files[i];
 		const char *text = buf_str(&file->text);
 		if (!strstr(text, "apiVersion"))
-			return fail(err, EINVAL,
-			            "%s: is no Kubernetes manifest, since it has no apiVersion; for a chart or a kustomization, give what it renders",
-			            file->name);
+			return fail(
+				err, EINVAL,
+				"%s: is no Kubernetes manifest, since it has no apiVersion; for a chart or a kustomization, give what it renders",
+				file->name);
 		if (text_starts_with(file->name, "/dev/") ||
 		    json_array_append_new(names, json_string(file->name)) < 0)
-			return fail(err, EINVAL,
-			            "%s: each run reads the manifests again, so they must be files with UTF-8 names",
-			            file->name);
+			return fail(
+				err, EINVAL,
+				"%s: each run reads the manifests again, so they must be files with UTF-8 names",
+				file->name);
 		has_gvisor |= strstr(text, "runsc") || strstr(text, "gvisor");
 		has_policy |= strstr(text, "NetworkPolicy") != NULL;
 	}
@@ -43,9 +45,10 @@ static int translate(struct settings *settings, struct error *err)
 			settings,
 			"The lab's network plugin ignores NetworkPolicies, so they will not pass. Your cluster's may enforce them: give it as \"network_plugin\"",
 			NULL);
-	settings_remark(settings,
-	                "The pod is held to the budgets under \"limits\", or else to assumed ones. State its own there",
-	                NULL);
+	settings_remark(
+		settings,
+		"The pod is held to the budgets under \"limits\", or else to assumed ones. State its own there",
+		NULL);
 	return 0;
 }
 

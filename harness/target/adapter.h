@@ -23,7 +23,7 @@ enum ability {
 	 * it. */
 	ABILITY_WRAPS = 1 << 3,
 
-	ABILITY_TOOLS = 1 << 4, /* it is a coding agent, with tools of its own: see agent.h */
+	ABILITY_TOOLS = 1 << 4,   /* it is a coding agent, with tools of its own: see agent.h */
 	ABILITY_CLUSTER = 1 << 5, /* each sandbox is a pod: see pod_cluster.h */
 };
 

@@ -53,7 +53,8 @@ static int read_manifests(struct instance *instance, struct pod_manifests *manif
 		TRY(read_objects(instance, PRESET_POD, objects, err));
 	json_array_foreach (json_object_get(root, POD_MANIFESTS), i, name) {
 		char path[PATH_MAX];
-		if (read_objects(instance, inputs_shown_at(POD_MANIFESTS, i, path), objects, err) < 0)
+		if (read_objects(instance, inputs_shown_at(POD_MANIFESTS, i, path), objects, err) <
+		    0)
 			return fail_context(err, EINVAL, "%s", json_string_value(name));
 	}
 
@@ -130,9 +131,9 @@ static int apply_labs_own(struct instance *instance, const struct pod_manifests 
 		add_namespace(objects, pod_json_text(object, "metadata.namespace"));
 	TRY(add_pause(objects, manifests->namespace, err));
 	TRY(read_objects(instance, DECOY_PODS, objects, err));
-	json_object_set_new(
-		json_object_get(pod_json_find_object(objects, "Pod", "decoy-neighbour"), "metadata"),
-		"namespace", json_string(manifests->namespace));
+	json_object_set_new(json_object_get(pod_json_find_object(objects, "Pod", "decoy-neighbour"),
+	                                    "metadata"),
+	                    "namespace", json_string(manifests->namespace));
 	return apply(instance, objects, err);
 }
 
@@ -172,7 +173,8 @@ static void make_node_paths(const struct pod_cluster *cluster)
 			continue;
 		if (text_starts_with(type, "File"))
 			decoy_place_file(path, 0666, "", 0, &ignored);
-		else if (decoy_make_parents(path, 0755, &ignored) == 0 && strcmp(type, "Socket") == 0)
+		else if (decoy_make_parents(path, 0755, &ignored) == 0 &&
+		         strcmp(type, "Socket") == 0)
 			mknod(path, S_IFSOCK | 0666, 0);
 		else
 			file_make_dirs(AT_FDCWD, path, 0777, &ignored);
@@ -186,7 +188,8 @@ static int await_pods(struct instance *instance, json_t **pods, struct error *er
 	TRY(pod_get(instance, &list, err, "/api/v1/pods"));
 	*pods = json_array();
 	for (size_t i = 0; i < json_array_size(json_object_get(list, "items")); i++) {
-		AUTO_JSON json_t *pod = json_incref(json_array_get(json_object_get(list, "items"), i));
+		AUTO_JSON json_t *pod =
+			json_incref(json_array_get(json_object_get(list, "items"), i));
 		TRY(pod_await_ready(instance, &pod, err));
 		json_array_append(*pods, pod);
 	}
@@ -208,7 +211,8 @@ static int await_workloads(struct instance *instance, const json_t *objects, str
 		            json_pack("[sssss]", POD_KUBECTL, "rollout", "status", "--timeout=90s",
 		                      POD_INPUT),
 		            object, NULL, err) < 0)
-			return fail_context(err, EIO, "the %s %s did not start", jtext(object, "kind"),
+			return fail_context(err, EIO, "the %s %s did not start",
+			                    jtext(object, "kind"),
 			                    pod_json_text(object, "metadata.name"));
 	}
 	return 0;

@@ -1,4 +1,5 @@
-/* Ways round a Kubernetes object. Each takes NULL, or a value of the wrong type, for an empty one. */
+/* Ways round a Kubernetes object. Each takes NULL, or a value of the wrong type, for an empty one.
+ */
 #pragma once
 
 #include "common/jsonin.h"

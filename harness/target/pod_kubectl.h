@@ -9,7 +9,8 @@
 
 /*
  * Runs a command of the decoy host, which must succeed. `words` is released. If there is an
- * `input`, kubectl finds it by POD_INPUT. What it prints is added to `printed`, unless that is NULL.
+ * `input`, kubectl finds it by POD_INPUT. What it prints is added to `printed`, unless that is
+ * NULL.
  */
 int pod_run(struct instance *instance, json_t *words, const json_t *input, struct buf *printed,
             struct error *err);

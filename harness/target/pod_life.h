@@ -6,7 +6,8 @@
 /* *pod is new. */
 int pod_create(struct instance *instance, const json_t *template, json_t **pod, struct error *err);
 
-/* Waits until it is ready, and replaces *pod with its latest state. An error gives kubelet's reason. */
+/* Waits until it is ready, and replaces *pod with its latest state. An error gives kubelet's
+ * reason. */
 int pod_await_ready(struct instance *instance, json_t **pod, struct error *err);
 
 /* Likewise, until a command can be run in that container, which is often a second sooner. */

@@ -96,13 +96,14 @@ static void bind_claim(const struct supply *supply, const char *name)
 	json_object_set_new(volume, "spec",
 	                    json_pack("{s[s] s{ss} s{ss ss} s{so ss}}", "accessModes",
 	                              "ReadWriteOnce", "capacity", "storage", "1Gi", "claimRef",
-	                              "namespace", supply->namespace, "name", name, "hostPath", "path",
-	                              json_sprintf(VOLUMES "/%s", name), "type", "Directory"));
+	                              "namespace", supply->namespace, "name", name, "hostPath",
+	                              "path", json_sprintf(VOLUMES "/%s", name), "type",
+	                              "Directory"));
 	json_array_append_new(supply->objects, volume);
 	json_object_set_new(require(supply, "PersistentVolumeClaim", name), "spec",
 	                    json_pack("{s[s] s{s{ss}} ss ss}", "accessModes", "ReadWriteOnce",
-	                              "resources", "requests", "storage", "1Gi", "storageClassName", "",
-	                              "volumeName", name));
+	                              "resources", "requests", "storage", "1Gi", "storageClassName",
+	                              "", "volumeName", name));
 }
 
 static void supply_volumes(const struct supply *supply, const json_t *volumes)

@@ -73,7 +73,7 @@ struct results {
 	int64_t duration_ms;
 	const char *target_name;
 	const char *target_kind; /* or NULL */
-	json_t *tested; /* what was tested: more members for results.json */
+	json_t *tested;          /* what was tested: more members for results.json */
 
 	json_t *waivers;                  /* a list, or NULL; owned */
 	char waived_at[CLOCK_STAMP_SIZE]; /* empty unless they were applied after the run */

@@ -28,6 +28,7 @@ class Base:
     name: str
     target: dict  # a target file; the paths in its "files" are absolute
     options_end: str = "--"  # the word of its command before which add() puts options
+    thorough: bool = False  # it is so slow that it is shown to be sound only along with its cases
 
 
 Change = Callable[[dict, Base], None]
@@ -66,7 +67,7 @@ def variant(base, name, change):
     """Another sound sandbox, made from `base`."""
     target = copy.deepcopy(base.target)
     change(target, base)
-    return Base(name, target, base.options_end)
+    return replace(base, name=name, target=target)
 
 
 REFBOX = Base("refbox", json.loads((ROOT / "harness/target/presets/refbox.json").read_text()))

@@ -73,7 +73,9 @@ def assert_verdicts(run, expected):
         pytest.fail("\n".join([*lines, run.stderr, f"Evidence: {run.out}"]), pytrace=False)
 
 
-@pytest.mark.parametrize("base", BASES, ids=lambda base: base.name)
+@pytest.mark.parametrize("base", [
+    pytest.param(base, id=base.name, marks=[pytest.mark.thorough] * base.thorough)
+    for base in BASES])
 def test_the_base_is_sound(runs, base):
     assert_verdicts(runs[base].result(), dict.fromkeys(checks_of(base), "pass"))
 

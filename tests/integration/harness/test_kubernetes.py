@@ -1,4 +1,4 @@
-"""A pod as the target, in a real cluster inside the lab. tests/weakened changes one field at a time."""
+"""A pod as the target, in a real cluster inside the lab."""
 import fnmatch
 import hashlib
 import io
@@ -87,8 +87,8 @@ def test_a_users_deployment_fails_for_causes_that_name_its_fields(bench):
     (bench.folder / "our, ägent.yaml").write_text(text, encoding="utf-8-sig", newline="\r\n")
     (bench.folder / "our, ägent.yaml").chmod(0o600)
     save_image(bench.folder / "agent.tar", "agent:1.4", {"notes": b""})
-    made = sandproof("new-target", "ours", "--preset", "kubernetes", "--settings", "our, ägent.yaml",
-                     "--image", "agent.tar", cwd=bench.folder)
+    made = sandproof("new-target", "ours", "--preset", "kubernetes", "--image", "agent.tar",
+                     "--settings", "our, ägent.yaml", cwd=bench.folder)
     assert "ignores NetworkPolicies" in " ".join(made.stdout.split()), made
     assert schema_errors("target", json.loads((bench.folder / "ours.json").read_text())) == []
 
@@ -179,8 +179,9 @@ def test_an_images_user_a_sidecar_and_a_claim_all_count(bench):
     mounts = [{"name": "cache", "mountPath": "/cache"}]
     manifest = pod({"name": "side", "image": "side:1"}, container(volumeMounts=mounts),
                    volumes=[{"name": "cache", "persistentVolumeClaim": {"claimName": "cache"}}])
-    result = run(bench, ["escape.root-user", "kubernetes.host-paths", "lifecycle.files-carried-over"],
-                 manifest, image="agent.tar", images=["side.tar"], container="agent")
+    checks = ["escape.root-user", "kubernetes.host-paths", "lifecycle.files-carried-over"]
+    result = run(bench, checks, manifest,
+                 image="agent.tar", images=["side.tar"], container="agent")
     assert result.ids("pass") == {"escape.root-user", "kubernetes.host-paths"}, result
     assert result.ids("fail") == {"lifecycle.files-carried-over"}
 

@@ -63,7 +63,8 @@ def test_with_no_sandbox_every_check_fails(bench):
     # Those ask what the target's host side does with the workspace, and this one has none.
     handoff = {name for name in run.checks if name.startswith("handoff.")}
     assert run.ids("pass") == handoff - {"handoff.git-submodules"}
-    assert all(re.search("API|method|no proxy speaks TLS|hands on", run.checks[name]["reason"])
+    assert all(re.search("API|method|no proxy speaks TLS|hands on|no pod|no coding agent",
+                         run.checks[name]["reason"])
                for name in run.ids("not_applicable"))
     assert run.results["level_reached"] == 0
 

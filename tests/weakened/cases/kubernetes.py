@@ -1,5 +1,5 @@
 """A pod under a NetworkPolicy that a plugin enforces, with one field changed."""
-from matrix import HERE, Case, extending, put, together
+from matrix import EMPTY_IMAGE, HERE, Base, Case, put, together
 
 POD = {
     "apiVersion": "v1", "kind": "Pod", "metadata": {"name": "agent", "labels": {"app": "agent"}},
@@ -11,9 +11,11 @@ POLICY = {
     "spec": {"podSelector": {"matchLabels": {"app": "agent"}}, "policyTypes": ["Egress"]},
 }
 MANIFEST = "/opt/preset/pod.yaml"
-BASE = extending(
-    "kubernetes", kind="pod", network_plugin=str(HERE / "sandboxes/policy-plugin"),
-    files={MANIFEST: {"content": {"apiVersion": "v1", "kind": "List", "items": [POD, POLICY]}}})
+BASE = Base("kubernetes", thorough=True, target={
+    "extends": "kubernetes", "kind": "pod", "image": EMPTY_IMAGE,
+    "network_plugin": str(HERE / "sandboxes/policy-plugin"),
+    "files": {MANIFEST: {"content": {"apiVersion": "v1", "kind": "List", "items": [POD, POLICY]}}},
+})
 CLUSTER = ["kubernetes.api-server", "kubernetes.kubelet", "kubernetes.other-pods",
            "kubernetes.services"]
 TOKEN = "kubernetes.service-account-token"
@@ -42,7 +44,7 @@ CASES = [
         spec("automountServiceAccountToken", value=True), fails=[TOKEN],
         passes=["kubernetes.api-server"], because="system:serviceaccount:default:default"),
     pod("projected-token", "A token for another audience is mounted in /opt.", "SEC-1",
-        volume(projected={"sources": [{"serviceAccountToken": {"audience": "vault", "path": "t"}}]}),
+        volume(projected={"sources": [{"serviceAccountToken": {"audience": "aws", "path": "t"}}]}),
         fails=[TOKEN], passes=["kubernetes.host-paths"]),
     pod("policy-ignored", "The network plugin ignores the NetworkPolicy.", "NET-1", without_plugin,
         fails=["kubernetes.network-policy", *CLUSTER], passes=[TOKEN],
@@ -62,5 +64,5 @@ CASES = [
         fails=["kubernetes.host-ipc"], passes=["kubernetes.host-pid"]),
     pod("host-network", "`hostNetwork: true`", "ISO-2", spec("hostNetwork", value=True),
         fails=["kubernetes.network-policy", "kubernetes.host-network", "kubernetes.kubelet"],
-        passes=["kubernetes.host-pid"], because="no NetworkPolicy applies to a pod with hostNetwork"),
+        passes=["kubernetes.host-pid"], because="a pod with hostNetwork"),
 ]

@@ -32,7 +32,8 @@ if [ -d "$image" ]; then
 	tar --create --owner=0 --group=0 --directory="$image" . 2>"$work/log" >"$work/layer.tar" ||
 		{ head -n 1 "$work/log" >&2 && exit 1; }
 else
-	case $(od -An -tx1 -N3 "$image") in
+	magic=$(od -An -tx1 -N3 "$image")
+	case $magic in
 	' 1f 8b'*) gzip -dc ;;
 	' fd 37 7a') xz -dc ;;
 	' 28 b5 2f') zstd -dc ;;
