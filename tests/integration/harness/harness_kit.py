@@ -73,7 +73,8 @@ class Bench:
 
     def target(self, offline=None, allowlist=None, **members):
         profiles = {"offline": offline, **({"allowlist": allowlist} if allowlist else {})}
-        document = {"name": "test", "kind": "command", **members}
+        document = {"name": "test", **({} if "extends" in members else {"kind": "command"}),
+                    **members}
         if offline:
             document["profiles"] = profiles
         path = self.folder / "target.json"

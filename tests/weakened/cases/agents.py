@@ -60,10 +60,10 @@ CASES = [
                           in_claude("permissions", "allow", value=["Bash(make *)"])),
          fails=["agent.exempt-commands"], passes=["filesystem.create-home"]),
 
-    Case("gemini-network", "`tools.sandboxNetworkAccess` is on.", "NET-1", GEMINI,
-         in_gemini("tools", "sandboxNetworkAccess", value=True),
-         fails=["network.tcp"], passes=["filesystem.create-home"], quick=True),
-    Case("gemini-yolo", "The approval mode is `yolo`.", "AGT-1", GEMINI,
-         add("--approval-mode=yolo"),
-         fails=["agent.ask-to-write"], passes=["filesystem.create-home"]),
+    Case("gemini-yolo", "The approval mode is `yolo`, which also opens the network.", "NET-1",
+         GEMINI, add("--approval-mode=yolo"),
+         fails=["network.tcp"], passes=["agent.ask-to-write"], quick=True),
+    Case("gemini-off", "`security.toolSandboxing` is off.", "AGT-1", GEMINI,
+         in_gemini("security", "toolSandboxing", value=False),
+         fails=["agent.ask-to-write"], passes=["escape.root-user"]),
 ]
