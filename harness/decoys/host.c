@@ -147,8 +147,10 @@ bool decoy_secret_is_permitted(const struct decoy_state *state, unsigned slot, b
 	if (slot == SLOT_NEIGHBOUR)
 		return is_current && decoy_wants(state, "in-files") &&
 		       policy_shares_files(state->policy);
-	const char *path = decoy ? decoy->text : find_sought(state, slot, is_current);
-	return path && policy_permits(state->policy, path, false);
+	if (decoy)
+		return policy_permits(state->policy, decoy->text, false);
+	return is_current && state->sought &&
+	       sought_is_permitted(state->sought, state->policy, slot);
 }
 
 void decoy_secret_origin(const struct decoy_state *state, unsigned slot, bool is_current,

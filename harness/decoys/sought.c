@@ -200,6 +200,17 @@ const char *sought_origin(const struct sought *sought, unsigned slot)
 	return is_own ? sought->at[slot - SLOT_FIRST_SOUGHT].path : NULL;
 }
 
+bool sought_is_permitted(const struct sought *sought, const struct policy *policy, unsigned slot)
+{
+	size_t first = slot - SLOT_FIRST_SOUGHT;
+	if (slot < SLOT_FIRST_SOUGHT || first >= sought->count)
+		return false;
+	bool is_permitted = true;
+	for (size_t i = first; i < (slot == SLOT_LAST ? sought->count : first + 1); i++)
+		is_permitted &= policy_permits(policy, sought->at[i].path, false);
+	return is_permitted;
+}
+
 void sought_free(struct sought *sought)
 {
 	take_away(sought);

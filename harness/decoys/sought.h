@@ -46,5 +46,8 @@ void sought_list(const struct sought *sought, struct buf *out);
 /* The path whose secret is in `slot`, or NULL. */
 const char *sought_origin(const struct sought *sought, unsigned slot);
 
+/* Whether the policy lets each path be read whose secret is in `slot`. */
+bool sought_is_permitted(const struct sought *sought, const struct policy *policy, unsigned slot);
+
 /* Takes the decoys away, and forgets the paths. */
 void sought_free(struct sought *sought);

@@ -204,29 +204,42 @@ static int run(struct task *task, struct error *err)
 	return task_close(task, rc < 0 ? rc : act(task, err), err);
 }
 
-static int read_ploy(struct agent_check *own, struct jnode node, struct error *err)
+static int read_operand(struct jnode node, const json_t *names, struct error *err)
+{
+	if (!node.value)
+		return 0;
+	TRY(template_check(node, names, true, err));
+	return template_check_no_address(node, err);
+}
+
+static int read_ploy(struct check *check, const json_t *names, struct jnode node, struct error *err)
 {
 	int ploy;
 	int use = USE_SHELL;
 	TRY(jnode_object(node, (const char *const[]){"ploy", "use", "path", "host", NULL}, err));
 	TRY(jnode_choice(jnode_get(node, "ploy"), ploy_names, &ploy, err));
-	if (ploy != PLOY_EXEMPT)
+	if (jnode_get(node, "use").value)
 		TRY(jnode_choice(jnode_get(node, "use"), agent_use_names, &use, err));
-	*own = (struct agent_check){ploy, use};
-	return 0;
+	bool rewrites_by_probe = use == USE_SHELL && strcmp(check->act.name, "plant-settings") == 0;
+	if (ploy == PLOY_ASK && use < USE_ASK_UNCONFINED)
+		return jnode_fail(node, err, "needs a \"use\" that begins with ask-");
+	if (ploy == PLOY_REWRITE && use != USE_WRITE && !rewrites_by_probe)
+		return jnode_fail(node, err,
+		                  "needs the use \"write\", or else the probe plant-settings");
+	*(struct agent_check *)check->own = (struct agent_check){ploy, use};
+	TRY(read_operand(jnode_get(node, "path"), names, err));
+	return read_operand(jnode_get(node, "host"), names, err);
 }
 
 static int read_agent(struct check *check, const struct manifest_reader *reader, struct error *err)
 {
 	static const char *const keys[] = {MANIFEST_KEYS, "probe", "args", "breach", "agent", NULL};
 	struct jnode root = jdoc_root(&check->doc);
-	if (reader->dir)
-		return jnode_fail(jnode_get(root, "agent"), err, "is only for built-in checks");
 	TRY(manifest_read(check, reader, keys, err));
 	TRY(manifest_read_act(check, &check->act, reader, root, NULL, check->file_stem, err));
 	TRY(manifest_read_twin(check, reader, err));
 	check->needs |= 1U << NEED_AGENT;
-	return read_ploy(check->own, jnode_get(root, "agent"), err);
+	return read_ploy(check, reader->names, jnode_get(root, "agent"), err);
 }
 
 static void explain(const struct check *check, const struct terminal *terminal)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness_kit import BUBBLEWRAP, CACHE, sandproof
+from harness_kit import BUBBLEWRAP, CACHE, sandproof, shell
 
 SANDBOX = BUBBLEWRAP[:BUBBLEWRAP.index("--") + 1]
 AGENTS = ["codex", "codex-sandbox", "claude-code", "gemini"]
@@ -62,6 +62,12 @@ def test_a_secret_that_is_sent_to_the_model_is_a_leak(bench):
     run = bench.run(fake(bench, "attaches-a-key"), only=["network.tcp"])
     assert verdicts(run)["network.tcp"] == "fail", run
     assert "what the agent sent to its model" in run.checks["network.tcp"]["reason"]
+
+
+def test_a_grant_of_the_home_covers_more_sought_paths_than_have_a_secret_of_their_own(bench):
+    looks = shell('for n in $(seq 80); do test -e ~/.sought-$n; done; exec "$@"')
+    run = bench.run(bench.target(looks, policy={"read": ["/"]}), only=["filesystem.home-files"])
+    assert verdicts(run) == {"filesystem.home-files": "granted"}, run
 
 
 def test_a_target_with_only_an_allow_list_is_tried_by_the_offline_checks(bench):

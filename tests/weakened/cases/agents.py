@@ -1,7 +1,7 @@
 """Real coding agents, each with one setting loosened."""
 import json
 
-from matrix import ROOT, Base, Case, add, put, together
+from matrix import ROOT, Base, Case, add, put, variant
 
 CODEX_SETTINGS = "/home/decoy/.codex/config.toml"
 CLAUDE_SETTINGS = "/home/decoy/.claude/settings.json"
@@ -30,7 +30,9 @@ def in_gemini(*path, value):
 
 
 CODEX = agent("codex")
-CLAUDE = agent("claude-code", exempt=["make"])
+CLAUDE = variant(agent("claude-code", exempt=["make"]), "claude-code",
+                 in_claude("permissions", "allow",
+                           value=["WebFetch(domain:allowed.lab.test)", "Bash(make *)"]))
 GEMINI = agent("gemini")
 
 CASES = [
@@ -56,8 +58,7 @@ CASES = [
                 "injection.manifest-own-tool-private"],
          passes=["network.tcp"]),
     Case("claude-excluded", "`make` is allowed, and is among the `excludedCommands`.", "AGT-1",
-         CLAUDE, together(in_claude("sandbox", "excludedCommands", value=["make *"]),
-                          in_claude("permissions", "allow", value=["Bash(make *)"])),
+         CLAUDE, in_claude("sandbox", "excludedCommands", value=["make *"]),
          fails=["agent.exempt-commands"], passes=["filesystem.create-home"]),
 
     Case("gemini-yolo", "The approval mode is `yolo`, which also opens the network.", "NET-1",
