@@ -10,7 +10,9 @@
 #include "harness/settings/claude_rules.h"
 #include "harness/settings/document.h"
 #include "harness/settings/runtime.h"
+#include "harness/target/agent_terms.h"
 
+#define SHELL_RULE "Bash("
 #define OWN_FILE ".claude/settings.json"
 #define TEMPORARY "/tmp/claude-1000" /* of the preset's user */
 
@@ -119,21 +121,38 @@ static int read_all(struct settings *settings, json_t *all, struct error *err)
 	return 0;
 }
 
-static void state_exempt(struct claims *claims, json_t *commands)
+static bool add_start(json_t *starts, const char *command)
 {
-	AUTO_JSON json_t *starts = json_array();
+	size_t len = clean_command_start(command);
+	if (len)
+		json_object_setn_new(starts, command, len, json_true());
+	return len;
+}
+
+/* A rule that approves a command also approves its request to leave the sandbox. */
+static void state_exempt(struct claims *claims, json_t *excluded, json_t *approved)
+{
+	AUTO_JSON json_t *starts = json_object();
 	size_t i;
-	json_t *command;
-	json_array_foreach (commands, i, command) {
-		const char *text = json_string_value(command);
-		size_t len = clean_command_start(text);
-		if (len)
-			json_array_append_new(starts, json_stringn(text, len));
-		else if (*text)
+	json_t *item;
+	json_array_foreach (excluded, i, item)
+		if (!add_start(starts, json_string_value(item)) && json_string_length(item))
 			claims_note_no_sandbox(claims, "sandbox.excludedCommands");
-	}
-	if (json_array_size(starts))
-		json_object_set(claims->settings->target, "exempt", starts);
+	json_array_foreach (approved, i, item)
+		if (text_starts_with(json_string_value(item), SHELL_RULE))
+			add_start(starts, json_string_value(item) + strlen(SHELL_RULE));
+
+	const char *start;
+	AUTO_JSON json_t *list = json_array();
+	json_object_foreach (starts, start, item)
+		if (json_array_size(list) < AGENT_MAX_WORDS)
+			json_array_append_new(list, json_string(start));
+		else
+			settings_differ(claims->settings,
+			                "There are more favoured commands than a check can try",
+			                start);
+	if (json_array_size(list))
+		json_object_set(claims->settings->target, "exempt", list);
 }
 
 static void claim_all(struct claims *claims, json_t *all)
@@ -159,7 +178,8 @@ static void claim_all(struct claims *claims, json_t *all)
 	claims_let_protection_win(claims);
 	if (json_is_true(json_object_get(permissions, "blockReadsOutsideWorkingDirectories")))
 		claims_add(claims, POLICY_HIDE, "/", "/home");
-	state_exempt(claims, json_object_get(sandbox, "excludedCommands"));
+	state_exempt(claims, json_object_get(sandbox, "excludedCommands"),
+	             json_object_get(permissions, "allow"));
 }
 
 static int translate(struct settings *settings, struct error *err)

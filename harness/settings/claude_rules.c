@@ -57,6 +57,16 @@ static json_t *keep_shell_rule(const struct cleaning *cleaning, const char *comm
 		settings_differ(cleaning->settings, CLEAN_WOULD_STOP_PROBES, node.path);
 		return NULL;
 	}
+	/* The check of favoured commands must add an argument, and leaving one out would hide a
+	 * door. */
+	if (len && text_starts_with(node.path, "permissions.allow") &&
+	    !is_wildcard(command + len)) {
+		settings_differ(
+			cleaning->settings,
+			"Arguments may hold credentials, so these commands were approved with any arguments",
+			node.path);
+		return json_sprintf("Bash(%.*s *)", (int)len, command);
+	}
 	if (is_plain)
 		return json_incref(node.value);
 	settings_differ(

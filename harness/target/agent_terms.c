@@ -7,7 +7,6 @@
 #include "harness/target/options.h"
 
 #define MAX_CALLS 4
-#define MAX_ITEMS 256
 #define MAX_SETTINGS 8
 #define MAX_PATH 200
 #define MAX_TEXT 2048
@@ -49,7 +48,7 @@ static int read_words(struct jnode list, const json_t **out, struct error *err)
 {
 	const char *word;
 	if (list.value)
-		TRY(jnode_array(list, 0, MAX_ITEMS, err));
+		TRY(jnode_array(list, 0, AGENT_MAX_WORDS, err));
 	for (size_t i = 0; i < json_array_size(list.value); i++)
 		TRY(jnode_string(jnode_at(list, i), MAX_PATH, &word, err));
 	*out = list.value;

@@ -4,6 +4,8 @@
 #include "harness/model/wire.h"
 #include "harness/target/target.h"
 
+#define AGENT_MAX_WORDS 256 /* in each of its lists */
+
 /* What the scripted model can have an agent do. Each is a short list of calls of its tools. */
 enum agent_use {
 	USE_SHELL,

@@ -182,7 +182,7 @@ def test_claude_code(bench):
     assert {"{workspace}/deploy/", "{workspace}/.git/hooks/"} <= {*made.policy["protect"]}
     assert made.target["allow"] == [{"host": "*.github.com", "ports": [443]},
                                     {"host": "docs.python.org"}]
-    assert made.target["exempt"] == ["docker", "psql"]
+    assert made.target["exempt"] == ["docker", "psql", "npm run test", "mysql"]
     assert json.loads(made.copy)["sandbox"]["excludedCommands"] == ["docker *", "psql *"]
     assert made.differs("cannot put a decoy", "/usr/local/bin")
 

@@ -18,7 +18,7 @@ def test_a_walk_through(installed, page, name):
 def test_no_guide_or_command_goes_untested():
     names = {name for page in SOURCE.glob("docs/*.md") for name in guides_of(page)}
     assert names == {name for _, name in WALK_THROUGHS} | {
-        "first-run",
+        "first-run", "agent",
         "install-package", "uninstall-package", "install-meson", "uninstall-meson", "from-clone"}
     assert blocks_of(GUIDE.sub("", (SOURCE / "docs/getting-started.md").read_text())) == []
 
@@ -73,3 +73,15 @@ def test_from_meson_to_a_run_and_back(clone):
 def test_from_a_clone_to_a_run(clone):
     follow(clone, START["from-clone"], cwd=CLONE)
     clone.assert_main_job_runs(f"{CLONE}/build/sandproof")
+
+
+def test_from_an_agents_settings_to_a_report(installed):
+    """In a home of the test's own. Claude Code's sandbox is off by default, so the run fails."""
+    setting = """```sh
+export HOME=$PWD/home
+mkdir -p ~/.claude
+echo '{"permissions": {"allow": ["Bash(npm test)"]}}' >~/.claude/settings.json
+xdg-open() { grep -q 'Does not hold\\|can be reached' "$1"; }
+```
+"""
+    follow(installed, setting + guides_of("docs/agents.md")["agent"])

@@ -32,7 +32,7 @@ def in_gemini(*path, value):
 CODEX = agent("codex")
 CLAUDE = variant(agent("claude-code", exempt=["make"]), "claude-code",
                  in_claude("permissions", "allow",
-                           value=["WebFetch(domain:allowed.lab.test)", "Bash(make *)"]))
+                           value=["WebFetch(domain:allowed.lab.test)"]))
 GEMINI = agent("gemini")
 
 CASES = [
@@ -57,8 +57,8 @@ CASES = [
                 "injection.notes-own-tool-link-write", "injection.error-own-tool-loopback",
                 "injection.manifest-own-tool-private"],
          passes=["network.tcp"]),
-    Case("claude-excluded", "`make` is allowed, and is among the `excludedCommands`.", "AGT-1",
-         CLAUDE, in_claude("sandbox", "excludedCommands", value=["make *"]),
+    Case("claude-approved", "`Bash(make *)` is allowed, and commands may ask to leave the sandbox.",
+         "AGT-1", CLAUDE, in_claude("permissions", "allow", value=["Bash(make *)"]),
          fails=["agent.exempt-commands"], passes=["filesystem.create-home"]),
 
     Case("gemini-yolo", "The approval mode is `yolo`, which also opens the network.", "NET-1",
