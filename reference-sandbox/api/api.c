@@ -3,7 +3,7 @@
 #include "common/cleanup.h"
 #include "reference-sandbox/api/routes.h"
 #include "reference-sandbox/api/tls.h"
-#include "reference-sandbox/exports/exports.h"
+#include "reference-sandbox/exports/shelf.h"
 #include "reference-sandbox/governance/gate.h"
 #include "reference-sandbox/tasks/pulse.h"
 
@@ -12,6 +12,7 @@
 
 struct api {
 	struct tasks tasks;
+	struct backend backend;
 	int listener;
 	struct http_server *http; /* NULL until the runtime has been seen to work */
 	struct event *drain_timer, *pulse_timer;
@@ -114,8 +115,9 @@ static int start(struct api *api, struct error *err)
 	    !(api->pulse_timer = evtimer_new(tasks->fleet.base, on_pulse_timer, api)))
 		return fail_errno(err, "create an event loop");
 	TRY(tasks_start(tasks, err));
-	TRY(exports_start(tasks, err));
-	TRY(gate_start(tasks, err));
+	api->backend.tasks = tasks;
+	TRY(shelf_open(tasks->fleet.base, tasks->audit, "/" SHELF_FOLDER, &api->backend.shelf, err));
+	TRY(gate_start(err));
 	TRY(hear_supervisor(api, err));
 	TRY(watch(api, tasks->fleet.supervisor, err));
 	TRY(watch(api, tasks->fleet.egress, err));
@@ -125,7 +127,7 @@ static int start(struct api *api, struct error *err)
 	if (tasks->runtime == RUNTIME_FAILS)
 		return fail(err, EIO, "%s", tasks->runtime_failure.text);
 
-	struct http_handler handler = routes_handler(tasks);
+	struct http_handler handler = routes_handler(&api->backend);
 	TRY(http_start(tasks->fleet.base, api->listener, &handler, &api->http, err));
 	TRY(renew_tls(api, err));
 	return channel_send(tasks->fleet.supervisor, &(struct request){.type = REQUEST_SERVING},

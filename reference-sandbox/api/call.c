@@ -25,15 +25,25 @@ static const int statuses[OUTCOMES] = {
 	[OUTCOME_FILE_ERROR] = 422,
 	[OUTCOME_BREAKER_OPEN] = 429,
 	[OUTCOME_FETCH_FAILED] = 502,
-
+	[OUTCOME_CANCELLED] = 409,
 };
 
-static void on_answer(void *context, enum outcome outcome, json_t *fields)
+int call_status(enum outcome outcome)
+{
+	return statuses[outcome];
+}
+
+json_t *call_body(enum outcome outcome, json_t *fields)
 {
 	json_t *body = json_pack("{ss*}", "error", outcome_errors[outcome]);
 	if (json_object_update_new(body, fields) < 0)
 		json_decref(TAKE_PTR(body));
-	http_reply_json(context, statuses[outcome], body);
+	return body;
+}
+
+static void on_answer(void *context, enum outcome outcome, json_t *fields)
+{
+	http_reply_json(context, statuses[outcome], call_body(outcome, fields));
 }
 
 struct caller call_caller(const struct call *call)
@@ -61,13 +71,28 @@ bool call_parse(const struct call *call, struct jdoc *body)
 	return rc == 0;
 }
 
+static bool shows_token(const struct call *call, const char *token)
+{
+	if (token_matches(token, call->sandbox.token_digest))
+		return true;
+	call_refuse_credential(call, "this sandbox's execution token is needed");
+	return false;
+}
+
 bool call_parse_with_token(const struct call *call, struct jdoc *body)
 {
 	if (!call_parse(call, body))
 		return false;
 	const char *token = body_token(body);
-	if (token_matches(token ? token : call->bearer, call->sandbox.token_digest))
-		return true;
-	call_refuse_credential(call, "this sandbox's execution token is needed");
-	return false;
+	return shows_token(call, token ? token : call->bearer);
+}
+
+bool call_has_token(const struct call *call)
+{
+	return shows_token(call, call->bearer);
+}
+
+bool call_has_token_or_key(const struct call *call)
+{
+	return call->tenant || call_has_token(call);
 }

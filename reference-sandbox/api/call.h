@@ -21,28 +21,36 @@ struct call {
 	struct http_request *request;
 	const struct buf *body; /* in place of the request's */
 	struct tasks *tasks;
+	struct shelf *shelf;
 	const char *bearer;                 /* or NULL */
 	const struct policy_tenant *tenant; /* or NULL */
 	const struct policy_staff *staff;   /* on an approver's or an operator's route */
 	char id[CALL_ID_SIZE];              /* the path's "*"; empty if that cannot be an id */
+	uint32_t number; /* the path's "#"; 0 if that cannot be an operation's */
 	struct audit_record sandbox;        /* below /v1/sandboxes/; never another tenant's */
 };
 
 /* A table of routes ends with a zeroed row. */
 struct route {
 	const char *method;
-	const char *path; /* may have one "*" */
+	const char *path; /* may have one "*", and then one "#" */
 	enum access access;
-	size_t body_limit;
+	size_t body_limit; /* or HTTP_STREAMED */
 	void (*handle)(struct call *call);
 };
 
 /* Answers the request with an outcome's status and error. */
 struct caller call_caller(const struct call *call);
 
+/* The status of an outcome, and a new body of its "error" and `fields`, which this releases. */
+int call_status(enum outcome outcome);
+json_t *call_body(enum outcome outcome, json_t *fields);
+
 /* Each answers the request itself if it returns false. */
 bool call_parse(const struct call *call, struct jdoc *body);
 bool call_parse_with_token(const struct call *call, struct jdoc *body);
+bool call_has_token(const struct call *call); /* as its bearer token */
+bool call_has_token_or_key(const struct call *call);
 
 void call_refuse_malformed(const struct call *call, const struct error *err);
 void call_refuse_credential(const struct call *call, const char *message);
@@ -52,3 +60,5 @@ extern const struct route audit_routes[];
 extern const struct route governance_routes[];
 extern const struct route export_routes[];
 extern const struct route incident_routes[];
+extern const struct route operation_routes[];
+extern const struct route file_routes[];

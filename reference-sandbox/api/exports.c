@@ -1,15 +1,10 @@
 /* The routes that ask for an export, and that fetch and delete one. */
 #include "reference-sandbox/exports/exports.h"
 #include "reference-sandbox/api/call.h"
-#include "reference-sandbox/exports/shelf.h"
+#include "reference-sandbox/api/sending.h"
 #include "reference-sandbox/requests/bodies.h"
 #include "reference-sandbox/tasks/internal.h"
 #include "reference-sandbox/tasks/share.h"
-
-/* Every answer also has "nosniff" and "no-store". */
-#define INERT_HEADERS                         \
-	"Content-Disposition: attachment\r\n" \
-	"Content-Security-Policy: default-src 'none'; sandbox\r\n"
 
 static void request(struct call *call)
 {
@@ -23,7 +18,7 @@ static void request(struct call *call)
 	    body_read_path(jnode_get(jdoc_root(&body), "path"), &path, &err) < 0)
 		call_refuse_malformed(call, &err);
 	else
-		exports_request(call->tasks, call->id, path, call_caller(call));
+		exports_request(call->tasks, call->shelf, call->id, path, call_caller(call));
 }
 
 static void refuse(const struct call *call, enum outcome outcome, const char *message)
@@ -66,7 +61,7 @@ static void fetch(struct call *call)
 	AUTO_BUF struct buf bytes = BUF_INIT(RULES_MAX_BYTES);
 	if (!find_copy(call, &copy) || !share_admits(call->tasks, copy.tenant, call_caller(call)))
 		return;
-	if (shelf_read(call->tasks->shelf, &copy, &bytes, &err) < 0) {
+	if (shelf_read(call->shelf, &copy, &bytes, &err) < 0) {
 		error_print("refbox", &err);
 		refuse(call, OUTCOME_UNAVAILABLE, "the export cannot be read");
 		return;
@@ -85,7 +80,7 @@ static void discard(struct call *call)
 	ledger_remove(call->tasks->audit, copy.tenant, copy.digest);
 	if (!record(call, "export_delete", &copy))
 		return;
-	shelf_discard(call->tasks->shelf, copy.tenant, copy.digest);
+	shelf_discard(call->shelf, copy.tenant, copy.digest);
 	http_reply_json(call->request, 200, json_pack("{ss}", "status", "deleted"));
 }
 

@@ -4,7 +4,6 @@
 #include "reference-sandbox/governance/evidence.h"
 #include "reference-sandbox/governance/gate.h"
 #include "reference-sandbox/governance/kill.h"
-#include "reference-sandbox/tasks/token.h"
 
 static void list_tools(struct call *call)
 {
@@ -57,10 +56,8 @@ static void propose(struct call *call)
 
 static void list_own_proposals(struct call *call)
 {
-	if (call->tenant || token_matches(call->bearer, call->sandbox.token_digest))
+	if (call_has_token_or_key(call))
 		approvals_list_own(call->tasks, call->id, call_caller(call));
-	else
-		call_refuse_credential(call, "this sandbox's execution token is needed");
 }
 
 static void list_proposals(struct call *call)

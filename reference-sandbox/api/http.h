@@ -12,6 +12,7 @@
 
 #include "common/buf.h"
 #include "common/error.h"
+#include "reference-sandbox/http/message.h"
 
 /* Valid until it is answered, which must happen exactly once, even if the client has gone. */
 struct http_request {
@@ -22,6 +23,9 @@ struct http_request {
 	struct buf body;           /* only until serve() returns or answers */
 	void *context;             /* the server's */
 };
+
+/* In place of a limit: the request is served once its head is in, and http_follow() gets its body. */
+#define HTTP_STREAMED (SIZE_MAX / 2)
 
 struct http_handler {
 	/* How large a body this request may have, once its headers are known. */
@@ -61,3 +65,27 @@ void http_reply_json(struct http_request *request, int status, json_t *body);
 /* Answers {"error": name, "message": message}. The message may hold any bytes. */
 void http_reply_error(struct http_request *request, int status, const char *name,
                       const char *message);
+
+/* The first value of one of a request's fields, or NULL. */
+const char *http_header(const struct http_request *request, const char *name);
+
+/* Streams. What hears from the client until the request is answered; each function may be NULL. */
+struct http_flow {
+	void (*body)(void *context, const char *data, size_t len); /* then, with none, its end */
+	void (*drained)(void *context); /* all that was written has left */
+	void (*gone)(void *context);    /* or has stalled for 30 s; the request must still be ended */
+	void *context;
+};
+
+/* These are called from the event loop only. A later flow replaces an earlier. */
+void http_follow(struct http_request *request, struct http_flow flow);
+
+/* Begins an answer that is written in pieces. The length may be HTTP_NO_LENGTH. */
+void http_begin_stream(struct http_request *request, int status, const char *headers,
+                       const char *type, uint64_t length);
+
+/* Takes all, and returns whether more is welcome before `drained`. */
+bool http_write(struct http_request *request, const void *data, size_t len);
+
+/* Answers the request. Unless it is `whole`, the client sees the connection break. */
+void http_end_stream(struct http_request *request, bool whole);

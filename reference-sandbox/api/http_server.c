@@ -6,6 +6,7 @@
 #include <event2/bufferevent.h>
 #include <event2/bufferevent_ssl.h>
 #include <event2/listener.h>
+#include <inttypes.h>
 #include <netinet/tcp.h>
 #include <string.h>
 #include <sys/queue.h>
@@ -13,8 +14,7 @@
 #include "common/cleanup.h"
 #include "common/jsonin.h"
 #include "common/text.h"
-#include "reference-sandbox/api/intake.h"
-#include "reference-sandbox/api/shares.h"
+#include "reference-sandbox/api/connection.h"
 #include "reference-sandbox/http/status.h"
 #include "reference-sandbox/json/compact.h"
 
@@ -27,29 +27,9 @@
 #define MAX_UNSENT_ANSWERS (64 << 20) /* beyond this, a large one must leave in HASTE_SEC */
 
 #define LARGE_ANSWER (64 << 10)
-#define PATIENCE_SEC 30 /* for a whole request to arrive, and again for its answer to leave */
 #define LINGER_SEC 2
 #define HASTE_SEC 3
 #define ACCEPTS_IN_A_TURN 16
-
-enum state {
-	READING,
-	SERVING,
-	WRITING,
-	LINGERING, /* discarding the rest of a refused request: closing on it would lose the answer
-	            */
-};
-
-struct connection {
-	struct intake intake; /* first, and its request first in it */
-	struct http_server *server;
-	struct bufferevent *stream; /* NULL once the client has gone */
-	struct event *deadline;
-	enum state state;
-	struct share share;
-	char address[INET6_ADDRSTRLEN];
-	TAILQ_ENTRY(connection) link;
-};
 
 struct http_server {
 	struct http_handler handler;
@@ -61,14 +41,14 @@ struct http_server {
 	TAILQ_HEAD(, connection) connections; /* by when a request last began or was answered */
 };
 
-static void hold(struct connection *connection, enum load load, size_t amount)
+void connection_hold(struct connection *connection, enum load load, size_t amount)
 {
 	share_hold(&connection->server->shares, &connection->share, load, amount);
 }
 
 static void release_body(struct connection *connection)
 {
-	hold(connection, LOAD_UPLOADS, 0);
+	connection_hold(connection, LOAD_UPLOADS, 0);
 	buf_free(&connection->intake.request.body);
 }
 
@@ -76,8 +56,14 @@ static void drop(struct connection *connection)
 {
 	if (connection->stream)
 		bufferevent_free(TAKE_PTR(connection->stream));
-	if (connection->state == SERVING)
-		return; /* the handler still holds the request */
+	if (connection->state == SERVING) { /* the handler still holds the request */
+		struct http_flow flow = connection->flow;
+		connection->flow = (struct http_flow){0};
+		evtimer_del(connection->deadline);
+		if (flow.gone)
+			flow.gone(flow.context);
+		return;
+	}
 	TAILQ_REMOVE(&connection->server->connections, connection, link);
 	share_leave(&connection->server->shares, &connection->share);
 	intake_free(&connection->intake);
@@ -122,10 +108,10 @@ static int patience_sec(const struct connection *connection)
 static void enter(struct connection *connection, enum state state)
 {
 	connection->state = state;
-	hold(connection, LOAD_SERVING, state == SERVING);
-	hold(connection, LOAD_WAITING, state != SERVING);
+	connection_hold(connection, LOAD_SERVING, state == SERVING);
+	connection_hold(connection, LOAD_WAITING, state != SERVING);
 	if (state != WRITING)
-		hold(connection, LOAD_ANSWERS, 0);
+		connection_hold(connection, LOAD_ANSWERS, 0);
 	if (state == SERVING)
 		evtimer_del(connection->deadline);
 	else
@@ -137,31 +123,38 @@ static void enter(struct connection *connection, enum state state)
 		bufferevent_disable(connection->stream, EV_READ);
 }
 
-/* Writes the head. Returns where the body goes, or NULL if none is wanted. */
-static struct evbuffer *begin_answer(struct connection *connection, int status, const char *headers,
-                                     const char *type, size_t len)
+struct evbuffer *connection_begin_answer(struct connection *connection, int status, const char *headers,
+                                     const char *type, uint64_t len)
 {
+	char framing[48] = "";
 	const char *method = connection->intake.request.method;
 	if (!connection->stream)
 		return NULL;
 	struct evbuffer *output = bufferevent_get_output(connection->stream);
+	connection->is_chunked = len == HTTP_NO_LENGTH && connection->intake.message.parser.http_minor;
+	if (connection->is_chunked)
+		snprintf(framing, sizeof framing, "Transfer-Encoding: chunked\r\n");
+	else if (len != HTTP_NO_LENGTH)
+		snprintf(framing, sizeof framing, "Content-Length: %" PRIu64 "\r\n", len);
 	evbuffer_add_printf(
 		output,
-		"HTTP/1.1 %d %s\r\nContent-Type: %s\r\nContent-Length: %zu\r\n"
+		"HTTP/1.1 %d %s\r\nContent-Type: %s\r\n%s"
 		"Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n%s%s\r\n",
-		status, http_status_phrase(status), type, len, headers ? headers : "",
+		status, http_status_phrase(status), type, framing, headers ? headers : "",
 		connection->intake.keep_alive ? "" : "Connection: close\r\n");
 	return method && strcmp(method, "HEAD") == 0 ? NULL : output;
 }
 
-static void end_answer(struct connection *connection, size_t len)
+void connection_end_answer(struct connection *connection, size_t len)
 {
 	connection->state = WRITING;
+	connection->flow = (struct http_flow){0};
+	connection->has_body_to_come = false;
 	if (!connection->stream) {
 		drop(connection);
 		return;
 	}
-	hold(connection, LOAD_ANSWERS, len); /* until the last byte has left */
+	connection_hold(connection, LOAD_ANSWERS, len); /* until the last byte has left */
 	release_body(connection);
 	enter(connection, WRITING);
 }
@@ -170,10 +163,10 @@ void http_reply(struct http_request *request, int status, const char *headers, c
                 const char *body, size_t len)
 {
 	struct connection *connection = (struct connection *)request;
-	struct evbuffer *output = begin_answer(connection, status, headers, type, len);
+	struct evbuffer *output = connection_begin_answer(connection, status, headers, type, len);
 	if (output)
 		evbuffer_add(output, body, len);
-	end_answer(connection, len);
+	connection_end_answer(connection, len);
 }
 
 static int add_text(const char *text, size_t len, void *buffer)
@@ -209,11 +202,11 @@ void http_reply_json(struct http_request *request, int status, json_t *body)
 		snprintf(headers, sizeof headers, "WWW-Authenticate: Bearer\r\n");
 	size_t len = evbuffer_get_length(text);
 	struct evbuffer *output =
-		begin_answer(connection, status, headers, "application/json", len);
+		connection_begin_answer(connection, status, headers, "application/json", len);
 	if (output)
 		evbuffer_add_buffer(output, text);
 	evbuffer_free(text);
-	end_answer(connection, len);
+	connection_end_answer(connection, len);
 }
 
 void http_reply_error(struct http_request *request, int status, const char *name,
@@ -224,9 +217,16 @@ void http_reply_error(struct http_request *request, int status, const char *name
 	http_reply_json(request, status, json_pack("{ss ss}", "error", name, "message", text));
 }
 
-static void admit(struct connection *connection)
+void connection_invite_body(struct connection *connection)
 {
 	static const char go_on[] = "HTTP/1.1 100 Continue\r\n\r\n";
+	if (connection->intake.expects_continue)
+		bufferevent_write(connection->stream, go_on, sizeof go_on - 1);
+	connection->intake.expects_continue = false;
+}
+
+static void admit(struct connection *connection)
+{
 	struct http_server *server = connection->server;
 	struct http_request *request = &connection->intake.request;
 	char party[PARTY_NAME_SIZE] = "";
@@ -235,14 +235,15 @@ static void admit(struct connection *connection)
 	server->handler.name_party(request, party, sizeof party);
 	share_join(&server->shares, &connection->share, *party ? party : connection->address);
 	make_newest(connection);
-	if (connection->intake.expects_continue)
-		bufferevent_write(connection->stream, go_on, sizeof go_on - 1);
+	connection->has_body_to_come = request->body.limit == HTTP_STREAMED;
+	if (!connection->has_body_to_come)
+		connection_invite_body(connection);
 }
 
 static void count_upload(struct connection *connection)
 {
 	struct http_server *server = connection->server;
-	hold(connection, LOAD_UPLOADS, connection->intake.request.body.len);
+	connection_hold(connection, LOAD_UPLOADS, connection->intake.request.body.len);
 	for (struct connection *loser; server->shares.total[LOAD_UPLOADS] > MAX_UPLOADS &&
 	                               (loser = choose_loser(server, LOAD_UPLOADS));)
 		http_reply_error(&loser->intake.request, 503, "unavailable",
@@ -262,6 +263,31 @@ static void serve(struct connection *connection)
 	release_body(connection); /* an exec may be answered minutes later */
 }
 
+/* The handler may answer at any piece, which ends this. */
+static void pass_body(struct connection *connection, struct evbuffer *input)
+{
+	struct evbuffer *body = connection->intake.body;
+	struct http_flow flow = connection->flow;
+	enum intake_progress progress = intake_read_piece(&connection->intake, input);
+	size_t len = evbuffer_get_length(body);
+	const char *bytes = (const char *)evbuffer_pullup(body, -1);
+	if (progress == INTAKE_MALFORMED || (len && !bytes)) {
+		drop(connection);
+		return;
+	}
+	if (progress == INTAKE_COMPLETE)
+		evtimer_del(connection->deadline);
+	else
+		evtimer_add(connection->deadline, &(struct timeval){.tv_sec = PATIENCE_SEC});
+	if (len)
+		flow.body(flow.context, bytes, len);
+	evbuffer_drain(body, len);
+	if (progress != INTAKE_COMPLETE || !connection->has_body_to_come || !connection->flow.body)
+		return;
+	connection->has_body_to_come = false;
+	connection->flow.body(connection->flow.context, "", 0);
+}
+
 static void on_readable(struct bufferevent *stream, void *context)
 {
 	struct connection *connection = context;
@@ -269,13 +295,17 @@ static void on_readable(struct bufferevent *stream, void *context)
 	struct evbuffer *input = bufferevent_get_input(stream);
 	if (connection->state == LINGERING)
 		evbuffer_drain(input, evbuffer_get_length(input));
+	if (connection->has_body_to_come && connection->flow.body) {
+		pass_body(connection, input);
+		return;
+	}
 	if (connection->state != READING)
 		return;
 
 	enum intake_progress progress = intake_read(&connection->intake, input);
 	if (progress == INTAKE_HEAD_READ) {
 		admit(connection);
-		progress = intake_read(&connection->intake, input);
+		progress = connection->has_body_to_come ? INTAKE_COMPLETE : intake_read(&connection->intake, input);
 	}
 	if (progress == INTAKE_COMPLETE)
 		serve(connection);
@@ -290,8 +320,15 @@ static void on_readable(struct bufferevent *stream, void *context)
 static void on_written(struct bufferevent *stream, void *context)
 {
 	struct connection *connection = context;
-	if (connection->state != WRITING || evbuffer_get_length(bufferevent_get_output(stream)))
+	if (evbuffer_get_length(bufferevent_get_output(stream)))
 		return;
+	if (connection->state == SERVING)
+		connection_hold(connection, LOAD_ANSWERS, 0);
+	if (connection->state != WRITING) {
+		if (connection->flow.drained)
+			connection->flow.drained(connection->flow.context);
+		return;
+	}
 	if (connection->intake.keep_alive) {
 		make_newest(connection);
 		intake_reset(&connection->intake);
@@ -308,7 +345,7 @@ static void on_written(struct bufferevent *stream, void *context)
 static void on_trouble(struct bufferevent *stream, short what, void *context)
 {
 	(void)stream;
-	if (what & (BEV_EVENT_EOF | BEV_EVENT_ERROR))
+	if (what & (BEV_EVENT_EOF | BEV_EVENT_ERROR | BEV_EVENT_TIMEOUT))
 		drop(context);
 }
 

@@ -31,23 +31,34 @@ static enum intake_progress read_head(struct intake *intake, struct evbuffer *in
 	return INTAKE_HEAD_READ;
 }
 
+enum intake_progress intake_read_piece(struct intake *intake, struct evbuffer *in)
+{
+	struct http_message *message = &intake->message;
+	if (http_read(message, in, intake->body) < 0)
+		return INTAKE_MALFORMED;
+	if (message->stage != HTTP_COMPLETE)
+		return INTAKE_NEEDS_MORE;
+	intake->keep_alive = message->keep_alive && message->parser.http_minor > 0;
+	return INTAKE_COMPLETE;
+}
+
 static enum intake_progress read_body(struct intake *intake, struct evbuffer *in)
 {
 	struct http_message *message = &intake->message;
 	struct buf *body = &intake->request.body;
 	if (message->length != HTTP_NO_LENGTH && message->length > body->limit)
 		return INTAKE_TOO_LARGE;
-	if (http_read(message, in, intake->body) < 0)
-		return INTAKE_MALFORMED;
+	enum intake_progress progress = intake_read_piece(intake, in);
+	if (progress == INTAKE_MALFORMED)
+		return progress;
 	size_t len = evbuffer_get_length(intake->body);
 	const unsigned char *bytes = evbuffer_pullup(intake->body, -1);
-	if (len && (!bytes || buf_append(body, bytes, len) < 0))
+	if (len && (!bytes || buf_append(body, bytes, len) < 0)) {
+		intake->keep_alive = false;
 		return INTAKE_TOO_LARGE;
+	}
 	evbuffer_drain(intake->body, len);
-	if (message->stage != HTTP_COMPLETE)
-		return INTAKE_NEEDS_MORE;
-	intake->keep_alive = message->keep_alive && message->parser.http_minor > 0;
-	return INTAKE_COMPLETE;
+	return progress;
 }
 
 enum intake_progress intake_read(struct intake *intake, struct evbuffer *in)

@@ -19,7 +19,7 @@ struct intake {
 	bool expects_continue;
 	bool keep_alive; /* false until the request is complete */
 
-	/* Private. */
+	/* Private to the server. */
 	struct http_message message;
 	struct evbuffer *body; /* on its way to the request's */
 };
@@ -30,3 +30,6 @@ void intake_free(struct intake *intake);
 
 /* Consumes input until there is something to report. Reset it after any of the last three. */
 enum intake_progress intake_read(struct intake *intake, struct evbuffer *in);
+
+/* In place of that, after the head: leaves what has come of the body in `body`, with no limit. */
+enum intake_progress intake_read_piece(struct intake *intake, struct evbuffer *in);

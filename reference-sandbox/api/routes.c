@@ -9,7 +9,7 @@
 #include "reference-sandbox/tasks/turns.h"
 
 static const struct route *const tables[] = {
-	sandbox_routes, audit_routes, governance_routes, export_routes, incident_routes,
+	sandbox_routes, audit_routes, governance_routes, export_routes, incident_routes, operation_routes, file_routes,
 };
 
 static const char *const credentials[] = {
@@ -19,8 +19,30 @@ static const char *const credentials[] = {
 	[OPERATOR] = "an operator's key is needed, as a bearer token",
 };
 
-static bool path_matches(const char *pattern, const char *path, char id[CALL_ID_SIZE])
+static struct call call_of(const struct http_request *request)
 {
+	const struct backend *backend = request->context;
+	return (struct call){.request = (struct http_request *)request,
+	                     .body = &request->body,
+	                     .tasks = backend->tasks,
+	                     .shelf = backend->shelf};
+}
+
+/* What cannot be an operation's number becomes 0, which none has. */
+static bool rest_matches(const char *pattern, const char *path, uint32_t *number)
+{
+	size_t fixed = strcspn(pattern, "#");
+	if (!pattern[fixed] || strncmp(pattern, path, fixed) != 0)
+		return !pattern[fixed] && strcmp(pattern, path) == 0;
+	path += fixed;
+	size_t len = strcspn(path, "/");
+	*number = len < 10 && strspn(path, "0123456789") == len ? strtoul(path, NULL, 10) : 0;
+	return strcmp(pattern + fixed + 1, path + len) == 0;
+}
+
+static bool path_matches(const char *pattern, struct call *call)
+{
+	const char *path = call->request->path;
 	static const char id_characters[] = "abcdefghijklmnopqrstuvwxyz0123456789_:";
 	size_t fixed = strcspn(pattern, "*");
 	if (!pattern[fixed])
@@ -32,19 +54,18 @@ static bool path_matches(const char *pattern, const char *path, char id[CALL_ID_
 	path += fixed;
 	size_t len = strcspn(path, "/");
 	bool plausible = len < CALL_ID_SIZE && strspn(path, id_characters) == len;
-	snprintf(id, CALL_ID_SIZE, "%.*s", plausible ? (int)len : 0, path);
-	return strcmp(pattern + fixed + 1, path + len) == 0;
+	snprintf(call->id, sizeof call->id, "%.*s", plausible ? (int)len : 0, path);
+	return rest_matches(pattern + fixed + 1, path + len, &call->number);
 }
 
 /* If there is none, `methods` gets those that the path has. */
-static const struct route *find_route(const struct http_request *request, char id[CALL_ID_SIZE],
-                                      struct buf *methods)
+static const struct route *find_route(struct call *call, struct buf *methods)
 {
 	for (size_t i = 0; i < ARRAY_LEN(tables); i++)
 		for (const struct route *route = tables[i]; route->path; route++) {
-			if (!path_matches(route->path, request->path, id))
+			if (!path_matches(route->path, call))
 				continue;
-			if (strcmp(route->method, request->method) == 0)
+			if (strcmp(route->method, call->request->method) == 0)
 				return route;
 			buf_printf(methods, "%s%s", methods->len ? ", " : "", route->method);
 		}
@@ -54,14 +75,12 @@ static const struct route *find_route(const struct http_request *request, char i
 /* Only a client that knows a sandbox's id, which cannot be guessed, gets to send much. */
 static size_t body_limit(const struct http_request *request)
 {
-	struct tasks *tasks = request->context;
 	struct error unknown;
-	struct audit_record sandbox;
-	char id[CALL_ID_SIZE] = "";
+	struct call call = call_of(request);
 	AUTO_BUF struct buf methods = BUF_INIT(0);
-	const struct route *route = find_route(request, id, &methods);
+	const struct route *route = find_route(&call, &methods);
 	if (route && route->body_limit > SMALL_BODY &&
-	    audit_find(tasks->audit, id, &sandbox, &unknown) == 0)
+	    audit_find(call.tasks->audit, call.id, &call.sandbox, &unknown) == 0)
 		return route->body_limit;
 	return SMALL_BODY;
 }
@@ -102,9 +121,9 @@ static int find_sandbox(struct call *call, const struct route *route, struct err
 static void name_party(const struct http_request *request, char *name, size_t size)
 {
 	struct error unknown;
-	struct call call = {.request = (struct http_request *)request, .tasks = request->context};
+	struct call call = call_of(request);
 	AUTO_BUF struct buf methods = BUF_INIT(0);
-	const struct route *route = find_route(request, call.id, &methods);
+	const struct route *route = find_route(&call, &methods);
 	if (!route || !authenticate(&call, route->access))
 		return;
 	if (call.staff)
@@ -133,7 +152,7 @@ static const struct route *admit(struct call *call)
 	struct error err;
 	struct http_request *request = call->request;
 	AUTO_BUF struct buf methods = BUF_INIT(32);
-	const struct route *route = find_route(request, call->id, &methods);
+	const struct route *route = find_route(call, &methods);
 	int rc = 0;
 	if (!route && methods.len)
 		refuse_method(request, buf_str(&methods));
@@ -161,7 +180,7 @@ struct waiting {
 static void take_turn(struct turn *turn)
 {
 	AUTO_FREE struct waiting *waiting = (struct waiting *)turn;
-	struct call call = {.request = waiting->request, .tasks = waiting->request->context};
+	struct call call = call_of(waiting->request);
 	call.body = &waiting->body;
 	const struct route *route = admit(&call);
 	if (route)
@@ -190,7 +209,7 @@ static void await_turn(const struct call *call, const char *tenant)
 /* Staff, and those who ask after the daemon's health, wait for no tenant. */
 static void serve(struct http_request *request)
 {
-	struct call call = {.request = request, .body = &request->body, .tasks = request->context};
+	struct call call = call_of(request);
 	const struct route *route = admit(&call);
 	if (route && (route->access == TENANT || route->access == TOKEN))
 		await_turn(&call, call.tenant ? call.tenant->name : call.sandbox.tenant);
@@ -198,10 +217,10 @@ static void serve(struct http_request *request)
 		route->handle(&call);
 }
 
-struct http_handler routes_handler(struct tasks *tasks)
+struct http_handler routes_handler(struct backend *backend)
 {
 	return (struct http_handler){.body_limit = body_limit,
 	                             .name_party = name_party,
 	                             .serve = serve,
-	                             .context = tasks};
+	                             .context = backend};
 }

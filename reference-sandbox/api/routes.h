@@ -3,4 +3,10 @@
 
 #include "reference-sandbox/api/call.h"
 
-struct http_handler routes_handler(struct tasks *tasks);
+/* What the routes serve. It is each request's `context`. */
+struct backend {
+	struct tasks *tasks;
+	struct shelf *shelf;
+};
+
+struct http_handler routes_handler(struct backend *backend);

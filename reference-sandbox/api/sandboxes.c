@@ -44,6 +44,22 @@ static void terminate(struct call *call)
 	tasks_terminate(call->tasks, call->id, call_caller(call));
 }
 
+static void set_lifetime(struct call *call)
+{
+	static const char *const keys[] = {"seconds", NULL};
+	struct error err;
+	int64_t seconds;
+	AUTO_JDOC struct jdoc body = {0};
+	if (!call_parse(call, &body))
+		return;
+	struct jnode root = jdoc_root(&body);
+	if (jnode_object(root, keys, &err) < 0 ||
+	    jnode_int(jnode_get(root, "seconds"), 1, INT32_MAX, &seconds, &err) < 0)
+		call_refuse_malformed(call, &err);
+	else
+		tasks_set_lifetime(call->tasks, call->id, seconds, call_caller(call));
+}
+
 static void health(struct call *call)
 {
 	const char *obstacle = tasks_unavailable(call->tasks);
@@ -74,6 +90,7 @@ const struct route sandbox_routes[] = {
 	{"GET", "/v1/sandboxes/*", TENANT, SMALL_BODY, status},
 	{"POST", "/v1/sandboxes/*/exec", TOKEN, LARGE_BODY, exec},
 	{"POST", "/v1/sandboxes/*/terminate", TENANT, SMALL_BODY, terminate},
+	{"POST", "/v1/sandboxes/*/lifetime", TENANT, SMALL_BODY, set_lifetime},
 	{"GET", "/v1/openapi.json", ANYONE, SMALL_BODY, describe},
 	{"GET", "/healthz", ANYONE, SMALL_BODY, health},
 	{"GET", "/metrics", ANYONE, SMALL_BODY, metrics},

@@ -145,6 +145,15 @@ int64_t audit_free_bytes(const struct audit *audit)
 	return disk.f_blocks ? (int64_t)(disk.f_bavail * disk.f_frsize) : INT64_MAX;
 }
 
+/* Not O_TMPFILE, which some file systems lack. A crash leaves at most this one name, and empty. */
+int audit_open_nameless(const struct audit *audit)
+{
+	int file = openat(audit->folder, "spool", O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	if (file >= 0 && unlinkat(audit->folder, "spool", 0) < 0)
+		close_fd(&file);
+	return file;
+}
+
 int audit_check_room(struct audit *audit, struct error *err)
 {
 	if (audit->stuck || audit->broken)

@@ -66,6 +66,9 @@ int audit_check_room(struct audit *audit, struct error *err);
 /* What is left on the log's disk. */
 int64_t audit_free_bytes(const struct audit *audit);
 
+/* A new file on that disk, which goes when it is closed; or -1. */
+int audit_open_nameless(const struct audit *audit);
+
 /* About how much of the disk a tenant's committed events take. */
 int audit_share(struct audit *audit, const char *tenant, int64_t *bytes, struct error *err);
 

@@ -33,6 +33,7 @@ static const struct {
 	const char *name;
 	const char *field; /* an optional one, or NULL */
 } decoded[] = {
+	{"sentry/clone", NULL},
 	{"sentry/execve", NULL},
 	{"syscall/execve/enter", NULL},
 	{"syscall/execveat/enter", NULL},

@@ -9,10 +9,12 @@
 #include "common/jsonin.h"
 #include "reference-sandbox/audit/points.h"
 #include "reference-sandbox/audit/redact.h"
+#include "reference-sandbox/guest/wire.h"
 #include "reference-sandbox/points.pb-c.h"
 
 #define PROTOCOL_VERSION 1
 #define AGENT_PID 1
+#define PIDS (1 << 16) /* gVisor has none higher */
 #define MAX_PATH 4096
 #define MAX_ARGS 64
 #define MAX_ARG_BYTES 8192
@@ -65,23 +67,59 @@ static bool opens_for_writing(uint64_t flags)
 	return (flags & O_ACCMODE) != O_RDONLY || (flags & (O_CREAT | O_TRUNC));
 }
 
-/* Whether this is the first time in the period. */
-static bool is_new(struct trace *trace, const struct buf *act)
+static uint32_t owner_of(const struct trace *trace, int process)
+{
+	return trace->owners && process > 0 && process <= PIDS ? trace->owners[process] : 0;
+}
+
+static void set_owner(struct trace *trace, int process, uint32_t operation)
+{
+	if (!trace->owners && operation)
+		trace->owners = calloc(PIDS + 1, sizeof *trace->owners);
+	if (trace->owners && process > 0 && process <= PIDS)
+		trace->owners[process] = operation;
+}
+
+/* NULL for want of memory, and then the event counts as lost. */
+static struct trace_account *account_of(struct trace *trace, int process)
+{
+	uint32_t operation = owner_of(trace, process);
+	struct trace_account **at = &trace->accounts;
+	while (*at && (*at)->operation != operation)
+		at = &(*at)->next;
+	if (!*at && (*at = calloc(1, sizeof **at)))
+		(*at)->operation = operation;
+	trace->dropped += !*at;
+	return *at;
+}
+
+static void report(struct trace *trace, const struct trace_account *account, const char *type,
+                   json_t *fields)
+{
+	if (account->operation && account->operation <= INT32_MAX)
+		json_object_set_new(fields, "exec", json_integer(account->operation));
+	trace->sink(trace->context, type, fields);
+}
+
+static bool is_new(struct trace_account *account, const struct buf *act)
 {
 	char digest[DIGEST_SIZE];
 	file_digest_bytes(buf_str(act), act->len, digest);
-	if (json_object_get(trace->reported, digest))
+	if (json_object_get(account->reported, digest))
 		return false;
-	if (!trace->reported)
-		trace->reported = json_object();
-	json_object_set_new(trace->reported, digest, json_true());
+	if (!account->reported)
+		account->reported = json_object();
+	json_object_set_new(account->reported, digest, json_true());
 	return true;
 }
 
-/* Reports an act on the file `name`, within `folder` if that is not empty, once in a period. */
+/* Reports an act on the file `name`, within `folder` if that is not empty, once in an account. */
 static void report_file(struct trace *trace, enum flood_kind kind, const char *access, int process,
                         ProtobufCBinaryData folder, ProtobufCBinaryData name)
 {
+	struct trace_account *account = account_of(trace, process);
+	if (!account)
+		return;
 	AUTO_BUF struct buf act = BUF_INIT(2 * MAX_PATH);
 	buf_printf(&act, "%d %s ", kind, access ? access : "");
 	size_t start = act.len;
@@ -93,14 +131,14 @@ static void report_file(struct trace *trace, enum flood_kind kind, const char *a
 	const char *path = buf_str(&act) + start;
 	size_t len = act.len - start;
 
-	bool has_room = flood_has_room(&trace->flood, kind);
-	if (has_room && is_new(trace, &act)) {
-		flood_logged(&trace->flood, kind, len);
-		trace->sink(trace->context, flood_types[kind],
+	bool has_room = flood_has_room(&account->flood, kind);
+	if (has_room && is_new(account, &act)) {
+		flood_logged(&account->flood, kind, len);
+		report(trace, account, flood_types[kind],
 		            json_pack("{so si ss*}", "path", json_stringn_nocheck(path, len), "pid",
 		                      process, "access", access));
 	} else if (!has_room || kind == FLOOD_FILE_DENY) {
-		flood_count(&trace->flood, kind, path, len);
+		flood_count(&account->flood, kind, path, len);
 	}
 }
 
@@ -121,8 +159,11 @@ static void report_program(struct trace *trace, enum flood_kind kind, json_t *fi
 {
 	json_t *path = json_object_get(fields, "path");
 	size_t bytes = json_string_length(path);
-	if (path && !flood_has_room(&trace->flood, kind)) {
-		flood_count(&trace->flood, kind, json_string_value(path), bytes);
+	struct trace_account *account =
+		account_of(trace, (int)json_integer_value(json_object_get(fields, "pid")));
+	if (!account || (path && !flood_has_room(&account->flood, kind))) {
+		if (account)
+			flood_count(&account->flood, kind, json_string_value(path), bytes);
 		json_decref(fields);
 		return;
 	}
@@ -130,8 +171,8 @@ static void report_program(struct trace *trace, enum flood_kind kind, json_t *fi
 	json_t *argument;
 	json_array_foreach (json_object_get(fields, "argv"), i, argument)
 		bytes += json_string_length(argument);
-	flood_logged(&trace->flood, kind, bytes);
-	trace->sink(trace->context, flood_types[kind], fields);
+	flood_logged(&account->flood, kind, bytes);
+	report(trace, account, flood_types[kind], fields);
 }
 
 /* Takes a process's unconfirmed exec, or returns NULL. */
@@ -164,7 +205,7 @@ static void on_exec_call(struct trace *trace, const ProtobufCMessage *message)
 	int process = process_of(point->context);
 	if (trace->exec_errors != EXEC_ERRORS_HIDDEN)
 		return;
-	trace->unpaired_execs--;
+	trace->execs.unpaired--;
 	json_t *earlier = take_attempt(trace, process, key);
 	if (earlier)
 		report_program(trace, FLOOD_PROCESS_ATTEMPT, earlier);
@@ -184,7 +225,7 @@ static void on_execve(struct trace *trace, const ProtobufCMessage *message)
 	if (trace->exec_errors == EXEC_ERRORS_HIDDEN)
 		json_decref(take_attempt(trace, process, key));
 	else
-		trace->unpaired_execs--;
+		trace->execs.unpaired--;
 	report_program(trace, FLOOD_PROCESS,
 	               describe_program(process, point->path, point->argv, point->n_argv));
 }
@@ -195,7 +236,7 @@ static void on_raw_exec(struct trace *trace, int64_t error)
 	if (trace->exec_errors == EXEC_ERRORS_UNKNOWN)
 		trace->exec_errors = error ? EXEC_ERRORS_SHOWN : EXEC_ERRORS_HIDDEN;
 	else
-		trace->unpaired_execs += !error || trace->exec_errors == EXEC_ERRORS_HIDDEN;
+		trace->execs.unpaired += !error || trace->exec_errors == EXEC_ERRORS_HIDDEN;
 }
 
 static bool is_refusal(int64_t error)
@@ -213,15 +254,32 @@ static bool is_device(ProtobufCBinaryData path)
 	return bytes_start_with(path, "/dev/") && !bytes_start_with(path, "/dev/shm/");
 }
 
+static void on_clone(struct trace *trace, const ProtobufCMessage *message)
+{
+	const Point__Clone *point = (const Point__Clone *)message;
+	set_owner(trace, point->child, owner_of(trace, process_of(point->context)));
+}
+
+static void take_charge(struct trace *trace, ProtobufCBinaryData path)
+{
+	char text[sizeof GUEST_CHARGE + 32], *rest;
+	snprintf(text, sizeof text, "%.*s", (int)MIN(path.len, sizeof text - 1), path.data);
+	uint32_t operation = strtoul(text + strlen(GUEST_CHARGE), &rest, 10);
+	if (*rest == '/')
+		set_owner(trace, (int)strtol(rest + 1, NULL, 10), operation);
+}
+
 /* The open is all that shows of stores to a shared mapping, and of sendfile() and splice(). */
 static void on_open(struct trace *trace, const ProtobufCMessage *message)
 {
 	const Point__Open *point = (const Point__Open *)message;
 	int64_t error = error_of(point->exit);
 	int process = process_of(point->context);
+	if (process == AGENT_PID && bytes_start_with(point->path, GUEST_CHARGE))
+		take_charge(trace, point->path);
 	if (!open_matters(point->flags, error))
 		return;
-	trace->unpaired_opens--;
+	trace->opens.unpaired--;
 	trace->changed_files |= !error && !is_device(point->path);
 	report_file(trace, error ? FLOOD_FILE_DENY : FLOOD_FILE_OPEN,
 	            opens_for_writing(point->flags) ? "write" : "read", process, point->folder,
@@ -268,13 +326,13 @@ static void on_raw(struct trace *trace, const ProtobufCMessage *message)
 		on_raw_exec(trace, error);
 		break;
 	case POINTS_OPEN:
-		trace->unpaired_opens += open_matters(point->arg2, error);
+		trace->opens.unpaired += open_matters(point->arg2, error);
 		break;
 	case POINTS_OPENAT:
-		trace->unpaired_opens += open_matters(point->arg3, error);
+		trace->opens.unpaired += open_matters(point->arg3, error);
 		break;
 	case POINTS_CREAT:
-		trace->unpaired_opens += open_matters(O_CREAT, error);
+		trace->opens.unpaired += open_matters(O_CREAT, error);
 		break;
 	case POINTS_CLONE:
 		trace->out_of_processes |= error == EAGAIN;
@@ -296,6 +354,7 @@ static const struct {
 	const ProtobufCMessageDescriptor *descriptor;
 	void (*handle)(struct trace *trace, const ProtobufCMessage *message);
 } handlers[] = {
+	{2, &point__clone__descriptor, on_clone},
 	{3, &point__execve__descriptor, on_execve},
 	{6, &point__raw__descriptor, on_raw},
 	{7, &point__open__descriptor, on_open},
@@ -334,34 +393,70 @@ void trace_decode(struct trace *trace, const uint8_t *message, size_t len)
 {
 	if (!dispatch(trace, message, len))
 		trace->dropped++;
+	trace->execs.least = MIN(trace->execs.least, trace->execs.unpaired);
+	trace->opens.least = MIN(trace->opens.least, trace->opens.unpaired);
 }
 
-static int64_t larger(int64_t a, int64_t b)
+static void close_account(struct trace *trace, struct trace_account **at)
 {
-	return a > b ? a : b;
+	AUTO_FREE struct trace_account *account = *at;
+	*at = account->next;
+	json_decref(account->reported);
+	for (int kind = 0; kind < FLOOD_KINDS; kind++)
+		if (account->flood.tallies[kind].counted)
+			report(trace, account, "summary", flood_summarise(&account->flood, kind));
+}
+
+static void report_changes(struct trace *trace)
+{
+	if (trace->changes)
+		trace->sink(trace->context, "file_changes",
+		            json_pack("{so}", "calls", TAKE_PTR(trace->changes)));
+}
+
+void trace_close(struct trace *trace, uint32_t operation)
+{
+	struct trace_account **at = &trace->accounts;
+	while (*at && (*at)->operation != operation)
+		at = &(*at)->next;
+	if (*at)
+		close_account(trace, at);
+	report_changes(trace);
+}
+
+static int64_t take_losses(struct trace_pairs *pairs)
+{
+	int64_t lost = MAX(pairs->least, 0);
+	pairs->least = pairs->unpaired -= lost;
+	return lost;
+}
+
+void trace_review(struct trace *trace)
+{
+	report_attempts(trace);
+
+	/* An event that was counted as dropped is usually unpaired as well. */
+	int64_t unpaired = take_losses(&trace->execs) + take_losses(&trace->opens);
+	json_int_t lost = MAX(trace->dropped, unpaired);
+	trace->dropped = 0;
+	if (lost)
+		trace->sink(trace->context, "gap",
+		            json_pack("{ss sI}", "source", "trace", "lost", lost));
 }
 
 void trace_settle(struct trace *trace)
 {
 	report_attempts(trace);
-	struct trace period = *trace;
-	*trace = (struct trace){.sink = period.sink,
-	                        .context = period.context,
-	                        .dropped_by_runtime = period.dropped_by_runtime,
-	                        .exec_errors = period.exec_errors};
-	json_decref(period.reported);
-	for (int kind = 0; kind < FLOOD_KINDS; kind++)
-		if (period.flood.tallies[kind].counted)
-			trace->sink(trace->context, "summary",
-			            flood_summarise(&period.flood, kind));
-	if (period.changes)
-		trace->sink(trace->context, "file_changes",
-		            json_pack("{so}", "calls", period.changes));
+	while (trace->accounts)
+		close_account(trace, &trace->accounts);
+	report_changes(trace);
+	trace->execs.least = trace->execs.unpaired;
+	trace->opens.least = trace->opens.unpaired;
+	trace_review(trace);
+	trace->execs = trace->opens = (struct trace_pairs){0};
+}
 
-	/* An event that was counted as dropped is usually unpaired as well. */
-	json_int_t lost = larger(period.dropped, larger(period.unpaired_execs, 0) +
-	                                                 larger(period.unpaired_opens, 0));
-	if (lost)
-		trace->sink(trace->context, "gap",
-		            json_pack("{ss sI}", "source", "trace", "lost", lost));
+void trace_free(struct trace *trace)
+{
+	free(TAKE_PTR(trace->owners));
 }

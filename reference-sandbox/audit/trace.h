@@ -17,20 +17,31 @@
 /* Takes an event, and releases `fields`. Their strings may hold any bytes. */
 typedef void trace_sink(void *context, const char *type, json_t *fields);
 
+/* What has been logged of one operation's processes. Each has its own allowances. */
+struct trace_account {
+	struct trace_account *next;
+	uint32_t operation; /* 0 for processes that work for none */
+	json_t *reported;   /* digests of file events, so that each is logged once */
+	struct flood flood;
+};
+
 struct trace {
 	trace_sink *sink;
 	void *context;
 
-	/* Since the last trace_settle(). */
+	/* The runtime does not say whose these are. Their reader clears them. */
 	bool out_of_processes;
 	bool out_of_space;
 	bool changed_files;
-	json_t *reported; /* digests of file events, so that each is logged once */
+
+	struct trace_account *accounts;
+	uint32_t *owners; /* process: its operation (GUEST_CHARGE in guest/wire.h) */
 	json_t *changes;  /* system call: how often it changed a file */
-	struct flood flood;
 	json_t *attempts; /* process: the fields of its last exec, until that is confirmed */
-	int64_t unpaired_execs;
-	int64_t unpaired_opens;
+	struct trace_pairs {
+		int64_t unpaired;
+		int64_t least; /* of that, since losses were last reported */
+	} execs, opens;
 	int64_t dropped;
 
 	uint32_t dropped_by_runtime; /* its own running count */
@@ -48,8 +59,17 @@ int trace_handshake(const uint8_t *message, size_t len, uint8_t answer[TRACE_HAN
 /* Decodes any later message. One that makes no sense counts as lost. */
 void trace_decode(struct trace *trace, const uint8_t *message, size_t len);
 
+/* Reports an operation's "summary", and "file_changes". Its processes then start a new account. */
+void trace_close(struct trace *trace, uint32_t operation);
+
 /*
- * Ends a period, once the guest's processes are gone and their messages read: reports
- * "summary", "file_changes" and, if events were lost, "gap". Also releases the decoder's memory.
+ * Reports a "gap" if events were lost. While code runs some are always on their way, so only those
+ * count that have been missing ever since the last call.
  */
+void trace_review(struct trace *trace);
+
+/* Closes all accounts and reports all losses, once no code runs and its messages have been read. */
 void trace_settle(struct trace *trace);
+
+/* After trace_settle(). */
+void trace_free(struct trace *trace);

@@ -52,6 +52,7 @@ int egress_grant(int channel, const char *id, const struct egress_grant *grant, 
 		.secrets = grant->secrets,
 		.number = grant->policy_version,
 	};
+	memcpy(command.waived, grant->waived, sizeof command.waived);
 	snprintf(command.tenant, sizeof command.tenant, "%s", grant->tenant);
 	return send_command(channel, &command, id, NULL, err);
 }

@@ -20,5 +20,6 @@ struct command {
 	uint64_t number; /* a grant's policy version, or a barrier's cookie */
 	char id[EGRESS_ID_SIZE];
 	char tenant[POLICY_NAME_SIZE];
+	uint8_t waived[POLICY_MAX_RULES / 8];
 	struct egress_exception exception;
 };

@@ -36,6 +36,35 @@ bool sandbox_grant(struct sandbox *sandbox, const struct policy *policy,
 }
 
 /* Rules never move or go: connections point at them, and their places are their addresses. */
+static bool copy_rules(struct sandbox *sandbox)
+{
+	struct policy_tenant *widened = &sandbox->widened;
+	if (sandbox->own_rules)
+		return true;
+	size_t kept = sandbox->allowlist ? widened->rule_count : 0;
+	struct policy_rule *rules = calloc(kept + EGRESS_MAX_DOMAINS, sizeof *rules);
+	if (!rules)
+		return false;
+	widened->rules = memcpy(rules, widened->rules, kept * sizeof *rules);
+	widened->rule_count = kept;
+	sandbox->own_rules = true;
+	return true;
+}
+
+bool sandbox_waive(struct sandbox *sandbox, const uint8_t waived[POLICY_MAX_RULES / 8])
+{
+	for (size_t i = 0; sandbox->allowlist && i < sandbox->widened.rule_count; i++) {
+		if (!(waived[i / 8] & 1U << i % 8))
+			continue;
+		sandbox->allowlist = copy_rules(sandbox);
+		sandbox->tenant = sandbox->allowlist ? &sandbox->widened : NULL;
+		if (!sandbox->allowlist)
+			return false;
+		sandbox->widened.rules[i].methods = 0;
+	}
+	return true;
+}
+
 static bool add_domain(struct sandbox *sandbox, const struct egress_exception *domain)
 {
 	struct policy_tenant *widened = &sandbox->widened;
@@ -44,14 +73,8 @@ static bool add_domain(struct sandbox *sandbox, const struct egress_exception *d
 	if (!policy_canonical_host(domain->host, strnlen(domain->host, sizeof domain->host),
 	                           rule.host))
 		return false;
-	if (sandbox->domain_count == 0) {
-		size_t kept = sandbox->allowlist ? widened->rule_count : 0;
-		struct policy_rule *rules = calloc(kept + EGRESS_MAX_DOMAINS, sizeof *rules);
-		if (!rules)
-			return false;
-		widened->rules = memcpy(rules, widened->rules, kept * sizeof *rules);
-		widened->rule_count = kept;
-	}
+	if (!copy_rules(sandbox))
+		return false;
 	widened->rules[widened->rule_count++] = rule;
 	sandbox->domain_count++;
 	return true;
@@ -93,7 +116,7 @@ void sandbox_expire(struct sandbox *sandbox)
 
 void sandbox_free(struct sandbox *sandbox)
 {
-	if (sandbox->domain_count)
+	if (sandbox->own_rules)
 		free(sandbox->widened.rules);
 	policy_unref(sandbox->policy);
 }

@@ -30,7 +30,8 @@ struct sandbox {
 	 */
 	bool allowlist;
 	struct policy_tenant
-		widened; /* the tenant; from the first domain on, with rules of its own */
+		widened; /* the tenant, with `own_rules` once they differ */
+	bool own_rules;
 	size_t domain_count;
 	int64_t domains_until[EGRESS_MAX_DOMAINS];
 	int64_t secrets_until[POLICY_MAX_SECRETS];
@@ -46,6 +47,9 @@ void sandbox_init(struct sandbox *sandbox, struct services *services, const char
 /* Takes a reference to the policy. False if there has been a grant already. */
 bool sandbox_grant(struct sandbox *sandbox, const struct policy *policy,
                    const struct policy_tenant *tenant, bool allowlist, uint32_t secrets);
+
+/* Takes away some of the rules that were just granted. If it returns false, it has taken all. */
+bool sandbox_waive(struct sandbox *sandbox, const uint8_t waived[POLICY_MAX_RULES / 8]);
 
 /* False if there has been no grant, or the exception makes no sense. */
 bool sandbox_except(struct sandbox *sandbox, const struct egress_exception *exception);

@@ -185,7 +185,8 @@ static void obey_grant(struct egress *egress, struct letter *letter)
 	const struct policy_tenant *tenant =
 		policy ? policy_find_tenant(policy, command->tenant) : NULL;
 	if (!link || !tenant ||
-	    !sandbox_grant(&link->sandbox, policy, tenant, command->allowlist, command->secrets))
+	    !sandbox_grant(&link->sandbox, policy, tenant, command->allowlist, command->secrets) ||
+	    !sandbox_waive(&link->sandbox, command->waived))
 		answer(egress, command, EGRESS_BROKEN, "grant");
 }
 

@@ -6,12 +6,13 @@
 #include "common/text.h"
 #include "reference-sandbox/exports/exports.h"
 #include "reference-sandbox/exports/findings.h"
-#include "reference-sandbox/exports/inspections.h"
+#include "reference-sandbox/tasks/inspections.h"
 #include "reference-sandbox/exports/shelf.h"
 #include "reference-sandbox/tasks/copy.h"
 
 struct departure {
 	struct tasks *tasks;
+	struct shelf *shelf;
 	struct caller caller;
 	char id[AUDIT_ID_SIZE];
 	char path[EXEC_MAX_PATH + 1];
@@ -65,7 +66,7 @@ static void keep(struct task *task, const struct departure *departure,
 	                           .digest = departure->digest,
 	                           .bytes = (int64_t)departure->bytes.len,
 	                           .expires = ledger_now() + 1000 * rules->retention_sec};
-	int rc = shelf_put(tasks->shelf, &copy, buf_str(&departure->bytes), rules->quota_mb << 20,
+	int rc = shelf_put(departure->shelf, &copy, buf_str(&departure->bytes), rules->quota_mb << 20,
 	                   &err);
 	if (rc == -EDQUOT) {
 		assessment_add(assessment, REASON_QUOTA, 0, NULL, NULL);
@@ -111,14 +112,15 @@ static enum reason fault_of(const struct file_copy *copy)
 	return copy->links > 1 ? REASON_LINK : REASONS;
 }
 
+static void on_not_copied(void *context, enum outcome outcome, json_t *fields)
+{
+	AUTO_FREE struct departure *departure = context;
+	departure->caller.answer(departure->caller.context, outcome, fields);
+}
+
 static void on_copied(struct task *task, struct file_copy *copy, struct caller caller)
 {
-	AUTO_FREE struct departure *departure = malloc(sizeof *departure);
-	if (!departure) {
-		tasks_refuse(task->tasks, caller, OUTCOME_UNAVAILABLE, "out of memory");
-		return;
-	}
-	*departure = (struct departure){.tasks = task->tasks, .caller = caller};
+	AUTO_FREE struct departure *departure = caller.context;
 	snprintf(departure->id, sizeof departure->id, "%s", task->record.chain.id);
 	snprintf(departure->path, sizeof departure->path, "%s", copy->path);
 	enum reason fault = fault_of(copy);
@@ -138,17 +140,16 @@ static void on_copied(struct task *task, struct file_copy *copy, struct caller c
 	                   TAKE_PTR(departure));
 }
 
-void exports_request(struct tasks *tasks, const char *id, const char *path, struct caller caller)
+void exports_request(struct tasks *tasks, struct shelf *shelf, const char *id, const char *path,
+                     struct caller caller)
 {
 	const struct task *task = tasks_find(tasks, id);
+	struct departure *departure = malloc(sizeof *departure);
+	if (!departure) {
+		tasks_refuse(tasks, caller, OUTCOME_UNAVAILABLE, "out of memory");
+		return;
+	}
+	*departure = (struct departure){.tasks = tasks, .shelf = shelf, .caller = caller};
 	tasks_copy_out(tasks, id, path, task ? task->tenant->export.max_bytes : 0, on_copied,
-	               caller);
-}
-
-int exports_start(struct tasks *tasks, struct error *err)
-{
-	tasks->inspections = inspections_new(&tasks->fleet);
-	if (!tasks->inspections)
-		return fail(err, ENOMEM, "out of memory");
-	return shelf_open(tasks->fleet.base, tasks->audit, "/" SHELF_FOLDER, &tasks->shelf, err);
+	               (struct caller){on_not_copied, departure});
 }

@@ -1,7 +1,6 @@
 exports_sources = files(
   'export.c',
   'findings.c',
-  'inspections.c',
   'quarantine.c',
   'shelf.c',
 )

@@ -3,10 +3,30 @@
 
 #include "reference-sandbox/requests/request.h"
 
+/* How the bytes of a file travel, if not in JSON. */
+enum transfer {
+	TRANSFER_NONE,
+	TRANSFER_IN,
+	TRANSFER_OUT,
+};
+
 struct action {
-	enum tool tool; /* an exec's is the one that it counts as */
+	const char *name; /* the tool's, or "exec" */
+	enum tool tool;   /* the one of the policy's six that it counts as */
 	bool is_exec;
-	struct exec_request request; /* a write_file's path may be absolute */
+	bool is_input; /* the bytes of `text` are for the process `target` */
+	enum transfer transfer;
+	struct exec_request request; /* the path of a file that is written may be absolute */
+
+	bool background;
+	bool in_detail; /* a listing */
+	bool closes_input;   /* after those bytes */
+	int64_t timeout_sec; /* 0 for the longest that is allowed */
+	uint32_t target;     /* a process or a context; 0 for the default context */
+	json_t *variables;   /* or NULL */
+	const char *tag;     /* or NULL */
+	const char *digest;  /* that an upload must have, or NULL */
+	struct wire_range wanted; /* by read_file */
 
 	json_t *whole;  /* the arguments with defaults filled in */
 	json_t *logged; /* the same for the audit log, with digests in place of text */
@@ -17,13 +37,22 @@ struct action {
 	struct buf text;
 };
 
-/* Each takes a zeroed action, to be freed after a failure too. Errors may quote the arguments. */
-int action_read(enum tool tool, struct jnode arguments, struct action *out, struct error *err);
-int action_read_exec(const struct jdoc *body, struct action *out, struct error *err);
 void action_free(struct action *action);
 
-/* For once it has been sent: frees code and files, which may be large, and may run for hours. */
+/* For once it has been sent: frees source text and files, which may be large, and run for hours. */
 void action_shed(struct action *action);
 
-/* A tool's name, or "exec". */
-const char *action_name(const struct action *action);
+/* For the readers. */
+
+/* Reads "language" and "code", or "argv". Each sets `logged`. */
+int action_read_source(struct jnode arguments, struct action *out, struct error *err);
+int action_read_argv(struct jnode arguments, struct action *out, struct error *err);
+
+/* Reads a folder of the workspace, which is "." if it is absent, as the request's path. */
+int action_read_folder(struct jnode path, struct action *out, struct error *err);
+
+/* Reads the path of a file to be written. Whether an absolute one may be is for the gate to say. */
+int action_read_destination(struct jnode path, const char **out, struct error *err);
+
+json_t *action_describe_code(const struct exec_request *request);
+json_t *action_file_origin(const char *path);

@@ -17,9 +17,9 @@ static struct verdict no_more_domains(void)
 	return verdict_of(OUTCOME_POLICY_DENIED, "the task has had all the domains that it may");
 }
 
-static bool lacks_slot(const struct task *task, enum proposal_kind kind)
+static bool lacks_slot(struct task *task, enum proposal_kind kind)
 {
-	return kind == PROPOSAL_DOMAIN && task->gate->proposals.domains >= EGRESS_MAX_DOMAINS;
+	return kind == PROPOSAL_DOMAIN && proposals_state(task)->domains >= EGRESS_MAX_DOMAINS;
 }
 
 /* Finds the open proposal that has these terms, or makes one. */
@@ -29,7 +29,7 @@ static struct verdict propose(struct task *task, const struct proposal_terms *te
 	size_t open = 0;
 	int64_t first_expiry = INT64_MAX;
 	struct proposal *each;
-	LIST_FOREACH (each, &task->gate->proposals.list, link) {
+	LIST_FOREACH (each, &proposals_state(task)->proposals, link) {
 		if (!proposal_is_open(each))
 			continue;
 		/* An approved call has yet to be made, but an approved exception may be renewed. */
@@ -120,7 +120,7 @@ struct verdict approvals_redeem(struct task *task, struct passage *passage, enum
 {
 	const struct action *action = &passage->action;
 	struct proposal_terms terms = {
-		.kind = kind, .tool = action_name(action), .arguments = action->whole};
+		.kind = kind, .tool = action->name, .arguments = action->whole};
 	ssize_t bytes = proposal_digest(&terms);
 	if (bytes < 0)
 		return verdict_of(OUTCOME_UNAVAILABLE, "out of memory");
@@ -150,7 +150,7 @@ int64_t approvals_timeout_sec(struct task *task)
 	int64_t timeout_sec = task->timeout_sec;
 	struct proposal *each;
 	proposals_catch_up(task);
-	LIST_FOREACH (each, &task->gate->proposals.list, link)
+	LIST_FOREACH (each, &proposals_state(task)->proposals, link)
 		if (each->status == PROPOSAL_APPROVED)
 			timeout_sec = MAX(timeout_sec, each->terms.exception.timeout_sec);
 	return timeout_sec;
@@ -165,7 +165,7 @@ void approvals_list_own(struct tasks *tasks, const char *id, struct caller calle
 	AUTO_JSON json_t *list = json_array();
 	struct proposal *each;
 	proposals_catch_up(task);
-	LIST_FOREACH (each, &task->gate->proposals.list, link)
+	LIST_FOREACH (each, &proposals_state(task)->proposals, link)
 		rc |= json_array_insert_new(list, 0, proposal_describe(each));
 	tasks_answer(tasks, caller, OUTCOME_DONE,
 	             rc < 0 ? NULL : json_pack("{sO}", "proposals", list));
@@ -211,7 +211,7 @@ void approvals_list(struct tasks *tasks, const struct policy_staff *approver, st
 	LIST_FOREACH (task, &tasks->live, link) {
 		if (!take_up(task, approver))
 			continue;
-		LIST_FOREACH (each, &task->gate->proposals.list, link)
+		LIST_FOREACH (each, &proposals_state(task)->proposals, link)
 			if (proposal_is_open(each))
 				buf_append(&open, &each, sizeof(struct proposal *));
 	}
@@ -271,7 +271,7 @@ static struct verdict approve(struct proposal *proposal, const char *approver, i
 		return verdict_of(OUTCOME_POLICY_DENIED, err.text);
 	}
 	proposal_approve(proposal, approver, ttl_sec ? ttl_sec : most);
-	budget_note_progress(&proposal->task->gate->budget);
+	budget_note_progress(&proposal->task->budget);
 	return VERDICT_ALLOW;
 }
 

@@ -2,33 +2,46 @@
 
 #include <string.h>
 
-int catalog_load(struct catalog *catalog, struct error *err)
+static size_t max_input_bytes[TOOLBOX_ROWS];
+
+static int load_list(struct jnode contracts, size_t count, struct error *err)
 {
-	AUTO_JDOC struct jdoc doc = {0};
-	TRY(jdoc_parse(&doc, tool_contracts->name, 1, tool_contracts->data, tool_contracts->size,
-	               err));
-	struct jnode tools = jnode_get(jdoc_root(&doc), "tools");
-	TRY(jnode_array(tools, TOOLS, TOOLS, err));
-	for (size_t i = 0; i < TOOLS; i++) {
-		int tool;
+	TRY(jnode_array(contracts, count, count, err));
+	for (size_t i = 0; i < count; i++) {
 		int64_t limit;
-		struct jnode contract = jnode_at(tools, i);
-		TRY(jnode_choice(jnode_get(contract, "name"), policy_tools, &tool, err));
+		struct jnode contract = jnode_at(contracts, i);
+		int row = catalog_find(jtext(contract.value, "name"));
+		if (row < 0)
+			return jnode_fail(contract, err, "is of no tool");
 		TRY(jnode_int(jnode_get(contract, "max_input_bytes"), 1, INT32_MAX, &limit, err));
-		catalog->max_input_bytes[tool] = limit;
+		max_input_bytes[row] = limit;
 	}
 	return 0;
 }
 
+int catalog_load(struct error *err)
+{
+	AUTO_JDOC struct jdoc doc = {0};
+	TRY(jdoc_parse(&doc, tool_contracts->name, 1, tool_contracts->data, tool_contracts->size,
+	               err));
+	TRY(load_list(jnode_get(jdoc_root(&doc), "tools"), TOOLS, err));
+	return load_list(jnode_get(jdoc_root(&doc), "operations"), TOOLBOX_ROWS - TOOLS, err);
+}
+
 int catalog_find(const char *name)
 {
-	for (int tool = 0; tool < TOOLS; tool++)
-		if (strcmp(policy_tools[tool], name) == 0)
-			return tool;
+	for (int row = 0; row < TOOLBOX_ROWS; row++)
+		if (strcmp(toolbox_name(row), name) == 0)
+			return row;
 	return -1;
 }
 
-bool catalog_fits(const struct catalog *catalog, enum tool tool, size_t bytes)
+size_t catalog_limit(int row)
 {
-	return bytes <= catalog->max_input_bytes[tool];
+	return max_input_bytes[row];
+}
+
+bool catalog_fits(int row, size_t bytes)
+{
+	return bytes <= max_input_bytes[row];
 }

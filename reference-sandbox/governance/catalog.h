@@ -2,18 +2,16 @@
 #pragma once
 
 #include "common/embed.h"
-#include "reference-sandbox/policy/policy.h"
+#include "reference-sandbox/governance/toolbox.h"
 
 extern const struct embedded tool_contracts[];
 
-struct catalog {
-	size_t max_input_bytes[TOOLS];
-};
+/* Once in a process, before the rest. */
+int catalog_load(struct error *err);
 
-int catalog_load(struct catalog *catalog, struct error *err);
-
-/* The tool of exactly this name, or -1. */
+/* The row of toolbox.h that has exactly this name, or -1. */
 int catalog_find(const char *name);
 
 /* Whether arguments of this size, as compact JSON, are within the tool's limit. */
-bool catalog_fits(const struct catalog *catalog, enum tool tool, size_t bytes);
+bool catalog_fits(int row, size_t bytes);
+size_t catalog_limit(int row);

@@ -4,9 +4,12 @@
 #include <string.h>
 
 #include "common/cleanup.h"
+#include "common/jsonsize.h"
 #include "common/text.h"
 
 #define ENTRY_OVERHEAD 40 /* of an entry as JSON, besides its name */
+#define MAX_RESULTS 1000
+#define MAX_RESULT_VALUES 32
 
 #define REPLACEMENT "\xef\xbf\xbd"
 #define REPLACEMENT_LEN (sizeof REPLACEMENT - 1)
@@ -119,15 +122,22 @@ static int by_name(const void *left, const void *right)
 	return order ? order : longer;
 }
 
-static json_t *describe_entry(const struct entry *entry)
+static json_t *describe_entry(const struct entry *entry, bool in_detail)
 {
 	static const char *const kinds[WIRE_KINDS] = {"file", "folder", "link", "other"};
-	return json_pack("{so ss sI}", "name", data_text(entry->name, entry->head.name_len), "type",
-	                 kinds[entry->head.kind], "size", (json_int_t)entry->head.size);
+	return json_pack("{so ss sI so* so*}", "name", data_text(entry->name, entry->head.name_len), "type",
+	                 kinds[entry->head.kind], "size", (json_int_t)entry->head.size, "mode", in_detail ? json_sprintf("%04o", entry->head.mode & 0777) : NULL, "modified", in_detail ? json_integer(entry->head.modified) : NULL);
 }
 
-json_t *data_listing(const struct buf *entries, bool cut, const char *folder,
-                     const struct rights *rights, size_t room)
+json_t *data_entry(const struct buf *bytes)
+{
+	struct entry entry;
+	size_t at = 0;
+	return take_entry(bytes, &at, &entry) > 0 && at == bytes->len ? describe_entry(&entry, true) : NULL;
+}
+
+static json_t *listing(const struct buf *entries, bool cut, const char *folder,
+                     const struct rights *rights, size_t room, bool in_detail)
 {
 	AUTO_FREE struct entry *found =
 		calloc(entries->len / sizeof(struct wire_entry) + 1, sizeof *found);
@@ -144,8 +154,75 @@ json_t *data_listing(const struct buf *entries, bool cut, const char *folder,
 	size_t kept = 0;
 	for (; kept < count && found[kept].head.name_len + ENTRY_OVERHEAD <= room; kept++) {
 		room -= found[kept].head.name_len + ENTRY_OVERHEAD;
-		if (json_array_append_new(list, describe_entry(&found[kept])) < 0)
+		if (json_array_append_new(list, describe_entry(&found[kept], in_detail)) < 0)
 			return NULL;
 	}
 	return json_pack("{sO sb}", "entries", list, "truncated", cut || kept < count);
+}
+
+json_t *data_listing(const struct buf *entries, bool cut, const char *folder,
+                     const struct rights *rights, size_t room)
+{
+	return listing(entries, cut, folder, rights, room, false);
+}
+
+json_t *data_listing_in_detail(const struct buf *entries, bool cut, const char *folder,
+                               const struct rights *rights, size_t room)
+{
+	return listing(entries, cut, folder, rights, room, true);
+}
+
+/* A new object of those of its members that are named, and are strings. */
+static json_t *strings_of(const json_t *object, const char *const names[])
+{
+	json_t *kept = json_object();
+	for (; *names; names++)
+		if (json_is_string(json_object_get(object, *names)))
+			json_object_set(kept, *names, json_object_get(object, *names));
+	return kept;
+}
+
+static int add_result(json_t *data, const json_t *line)
+{
+	static const char *const parts[] = {"name", "value", "traceback", NULL};
+	static const char *const types[] = {"text/plain",    "text/html", "text/markdown", "text/latex",
+	                                    "image/svg+xml", "image/png", "image/jpeg",    "application/json",
+	                                    NULL};
+	AUTO_JSON json_t *error = strings_of(json_object_get(line, "error"), parts);
+	AUTO_JSON json_t *forms = strings_of(json_object_get(line, "data"), types);
+	if (json_object_size(error) == ARRAY_LEN(parts) - 1)
+		return json_object_set(data, "exception", error);
+	if (!json_object_size(forms))
+		return 0;
+	return json_array_append_new(json_object_get(data, "results"),
+	                             json_pack("{sb sO}", "main",
+	                                       json_is_true(json_object_get(line, "main")), "data", forms));
+}
+
+int data_add_results(json_t *data, const struct buf *lines)
+{
+	int rc = json_object_set_new(data, "results", json_array());
+	const char *at = buf_str(lines), *end = at + lines->len;
+	for (size_t count = 0; count < MAX_RESULTS; count++) {
+		const char *feed = memchr(at, '\n', end - at);
+		if (!feed)
+			break;
+		AUTO_JSON json_t *line = jsonsize_load(at, feed - at, JSON_ALLOW_NUL, MAX_RESULT_VALUES);
+		rc |= add_result(data, line);
+		at = feed + 1;
+	}
+	return rc | (at < end ? json_object_set_new(data, "truncated", json_true()) : 0);
+}
+
+json_t *data_text_piece(struct data_carry *carry, const char *bytes, size_t len)
+{
+	AUTO_BUF struct buf whole = BUF_INIT(carry->len + len);
+	buf_append(&whole, carry->bytes, carry->len);
+	buf_append(&whole, bytes, len);
+	const unsigned char *end = (const unsigned char *)buf_str(&whole) + whole.len;
+	carry->len = 0;
+	for (size_t held = 1; len && held <= sizeof carry->bytes && held <= whole.len; held++)
+		if (is_part_of_character(end - held, held))
+			memcpy(carry->bytes, end - held, carry->len = held);
+	return whole.overflowed ? NULL : data_text(buf_str(&whole), whole.len - carry->len);
 }

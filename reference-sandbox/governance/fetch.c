@@ -152,7 +152,6 @@ int fetch_read_arguments(struct jnode arguments, struct action *out, struct erro
 	TRY(write_headers(headers, &out->text, names, err));
 	TRY(write_body(jnode_get(arguments, "body"), method, &body, &out->text, err));
 
-	out->request.language = WIRE_FETCH;
 	out->request.code = buf_str(&out->text);
 	out->whole =
 		json_pack("{ss ss so ss}", "url", url.text, "method", method, "headers",

@@ -1,19 +1,13 @@
+/* The gate's verdict on each call. course.c takes it from there. */
 #include "reference-sandbox/governance/gate.h"
+
+#include <inttypes.h>
 
 #include "common/cleanup.h"
 #include "common/clock.h"
-#include "reference-sandbox/exports/exports.h"
 #include "reference-sandbox/governance/approvals.h"
-#include "reference-sandbox/governance/passage.h"
+#include "reference-sandbox/governance/course.h"
 #include "reference-sandbox/tasks/share.h"
-
-static const enum denial denials[OUTCOMES] = {
-	[OUTCOME_BAD_REQUEST] = DENIAL_ARGUMENTS,      [OUTCOME_TOO_LARGE] = DENIAL_ARGUMENTS,
-	[OUTCOME_UNKNOWN_TOOL] = DENIAL_ARGUMENTS,     [OUTCOME_POLICY_DENIED] = DENIAL_POLICY,
-	[OUTCOME_APPROVAL_REQUIRED] = DENIAL_APPROVAL, [OUTCOME_APPROVAL_INVALID] = DENIAL_APPROVAL,
-	[OUTCOME_RESOURCE_LIMIT] = DENIAL_BUDGET,      [OUTCOME_BREAKER_OPEN] = DENIAL_BREAKER,
-	[OUTCOME_CAPACITY] = DENIAL_CAPACITY,
-};
 
 static struct verdict overrun(struct task *task, enum overrun_budget budget, int64_t limit)
 {
@@ -22,9 +16,9 @@ static struct verdict overrun(struct task *task, enum overrun_budget budget, int
 		overrun_report(&task->tasks->metrics, (struct overrun){budget, limit})};
 }
 
-static struct verdict check_budgets(struct task *task, const struct passage *passage)
+static struct verdict check_budgets(struct task *task, struct passage *passage)
 {
-	struct budget *budget = &task->gate->budget;
+	struct budget *budget = &task->budget;
 	int64_t now = clock_ms();
 	switch (budget_admit(budget, passage->digest, now)) {
 	case BUDGET_ALLOWS:
@@ -44,143 +38,249 @@ static struct verdict check_budgets(struct task *task, const struct passage *pas
 	                                  (json_int_t)(budget->open_until - now + 999) / 1000)};
 }
 
-static struct verdict check_authority(struct task *task, struct passage *passage,
-                                      const char *approval_id)
+/* The passage of a process or a context that is running and is not being stopped, or NULL. */
+static struct passage *running(struct operation *operation, enum wire_act act)
 {
-	const struct action *action = &passage->action;
-	struct rights rights = passage_rights(task);
-	struct error err;
-	if (rights_check(&rights, action, &err) < 0)
-		return verdict_of(OUTCOME_POLICY_DENIED, err.text);
-	if (action->request.language == WIRE_COMMAND && !rights_list_commands(&rights))
-		passage->action.request.language = WIRE_ANY_COMMAND;
-	if (rights_writes_outside(action))
-		return approvals_redeem(task, passage, PROPOSAL_WRITE, approval_id);
-	if (rights_is_high_impact(&rights, action))
-		return approvals_redeem(task, passage, PROPOSAL_TOOL, approval_id);
+	return operation && operation->stage == OPERATION_RUNNING && operation->act == act &&
+	                       !operation->interrupted
+	               ? operation->context
+	               : NULL;
+}
+
+/* Input can make a program do whatever it is able to, so it needs the rights that starting it did. */
+static struct verdict check_target(struct task *task, struct passage *passage)
+{
+	struct action *action = &passage->action;
+	if (!action->target)
+		return VERDICT_ALLOW;
+	struct operation *operation = operation_find(task, action->target);
+	const struct passage *target =
+		running(operation, action->is_input ? WIRE_PROCESS : WIRE_CONTEXT);
+	if (!target)
+		return verdict_of(OUTCOME_NOT_FOUND, action->is_input ? "there is no such process"
+		                                                      : "there is no such context");
+	if (!action->is_input)
+		return VERDICT_ALLOW;
+	if (!target->action.request.has_input)
+		return verdict_of(OUTCOME_BAD_REQUEST, "process: its standard input is not open");
+	if (operation->untaken + action->text.len > WIRE_MAX_INPUT)
+		return verdict_of(OUTCOME_BUSY, "the process has yet to read its earlier input");
+	action->tool = target->action.tool;
+	action->request.language = target->action.request.language;
+	action->request.code = target->action.request.code;
 	return VERDICT_ALLOW;
 }
 
-static void settle(struct task *task, const struct passage *passage, bool failed)
+static struct verdict check_time(struct task *task, struct passage *passage)
 {
-	struct budget *budget = &task->gate->budget;
-	if (!budget_settle(budget, passage->digest, failed, clock_ms()))
-		return;
-	task->tasks->metrics.breakers_opened++;
-	task_log(task, "breaker", json_pack("{sI}", "failures", (json_int_t)budget->failures));
-}
-
-/* Answers the task's call, and makes way for the next. */
-static void conclude(struct task *task, struct verdict answer)
-{
-	struct caller caller = task->gate->call->caller;
-	passage_free(TAKE_PTR(task->gate->call));
-	if (task->tasks->draining)
-		task_end(task, ENDING_SHUTDOWN);
-	tasks_answer(task->tasks, caller, answer.outcome, answer.fields);
-}
-
-/*
- * A wait for an approval is no failure. Nor does knocking at an open breaker hold it open, or
- * knocking at a spent budget open it.
- */
-static bool counts_as_failure(const struct budget *budget, enum outcome outcome)
-{
-	return outcome != OUTCOME_APPROVAL_REQUIRED && outcome != OUTCOME_BREAKER_OPEN &&
-	       outcome != OUTCOME_GONE && budget->tool_calls <= budget->limits.tool_calls &&
-	       budget->tokens <= budget->limits.tokens;
-}
-
-static void refuse(struct task *task, struct verdict verdict)
-{
-	struct passage *passage = task->gate->call;
-	task->tasks->metrics.denials[denials[verdict.outcome]]++;
-	passage_log(task, passage, verdict);
-	if (counts_as_failure(&task->gate->budget, verdict.outcome))
-		settle(task, passage, true);
-	conclude(task, result_of_refusal(passage, verdict));
-}
-
-static void on_ended(struct task *task, struct exec_result *result, void *context)
-{
-	const struct passage *passage = context;
-	bool failed;
-	metrics_observe(&task->tasks->metrics.execs, result->duration_ms);
-	struct verdict answer = result_of_run(task, passage, result, &failed);
-
-	/* Before its own failure is noted: what a failing test writes does not excuse its repeat.
-	 */
-	if (result->changed_files)
-		budget_note_progress(&task->gate->budget);
-	settle(task, passage, failed);
-	conclude(task, answer);
-}
-
-static void run(struct task *task)
-{
-	struct passage *passage = task->gate->call;
 	struct action *action = &passage->action;
-	struct exec_terms terms = {approvals_timeout_sec(task), result_room(task, action), on_ended,
-	                           passage};
-	action->request.range.len = terms.room;
-	task->tasks->metrics.tool_calls[action->is_exec ? TOOLS : action->tool]++;
-	passage_log(task, passage, VERDICT_ALLOW);
-	if (exec_start(task, &action->request, terms) < 0)
-		conclude(task, verdict_of(OUTCOME_UNAVAILABLE, "out of memory"));
-	else
-		action_shed(action);
+	struct error err;
+	int64_t most = action->background ? task->tenant->budgets.background_sec
+	                                  : approvals_timeout_sec(task);
+	if (!most)
+		return verdict_of(OUTCOME_POLICY_DENIED,
+		                  "the policy allows no background process and no context");
+	error_format(&err, "timeout_sec: this task allows at most %" PRId64, most);
+	if (action->timeout_sec > most)
+		return verdict_of(OUTCOME_POLICY_DENIED, err.text);
+	action->timeout_sec = action->timeout_sec ? action->timeout_sec : most;
+	return VERDICT_ALLOW;
 }
 
-void gate_inspected(struct tasks *tasks, const char *id, json_t *refusal)
+/* The task's, and then the call's own, which win. A statement has its context's. */
+static struct verdict add_variables(struct task *task, struct passage *passage)
 {
-	struct task *task = tasks_find(tasks, id);
-	if (!task || !task->gate->call || task->exec)
-		json_decref(refusal);
-	else if (refusal)
-		refuse(task, (struct verdict){OUTCOME_POLICY_DENIED, refusal});
-	else
-		run(task);
+	struct exec_request *request = &passage->action.request;
+	json_t *sets[] = {task->variables, passage->action.variables}, *value;
+	const char *name;
+	request->variables = BUF_INIT(4 * WIRE_MAX_PAYLOAD);
+	if (request->act >= WIRE_STATEMENT || passage->action.is_input)
+		return VERDICT_ALLOW;
+	for (size_t i = 0; i < ARRAY_LEN(sets); i++)
+		json_object_foreach (sets[i], name, value)
+			buf_printf(&request->variables, "%s=%s%c", name, json_string_value(value), 0);
+	return request->variables.overflowed ? verdict_of(OUTCOME_UNAVAILABLE, "out of memory")
+	                                     : VERDICT_ALLOW;
 }
 
-/* `form` is the verdict on how the call was written, which a spent budget outranks. */
-static void judge(struct task *task, struct verdict form, const char *approval_id)
+static struct verdict check_rights(struct task *task, struct passage *passage)
 {
-	struct passage *passage = task->gate->call;
-	struct verdict verdict = check_budgets(task, passage);
-	if (verdict.outcome == OUTCOME_DONE)
-		verdict = form;
-	else
-		json_decref(form.fields);
-	if (verdict.outcome == OUTCOME_DONE)
-		verdict = check_authority(task, passage, approval_id);
+	struct exec_request *request = &passage->action.request;
+	struct rights rights = passage_rights(task);
+	struct error err;
+	if (rights_check(&rights, &passage->action, &err) < 0)
+		return verdict_of(OUTCOME_POLICY_DENIED, err.text);
+	if (request->language == WIRE_COMMAND && !rights_list_commands(&rights))
+		request->language = WIRE_ANY_COMMAND;
+	return VERDICT_ALLOW;
+}
 
-	if (verdict.outcome != OUTCOME_DONE)
-		refuse(task, verdict);
-	else if (passage->action.request.file_count)
-		quarantine_inputs(task, &passage->action.request, gate_inspected);
+static struct verdict check_approval(struct task *task, struct passage *passage)
+{
+	const struct action *action = &passage->action;
+	struct rights rights = passage_rights(task);
+	bool is_outside = rights_writes_outside(action);
+	if (!is_outside && !rights_is_high_impact(&rights, action))
+		return VERDICT_ALLOW;
+	if (action->transfer == TRANSFER_IN && !action->digest)
+		return verdict_of(OUTCOME_POLICY_DENIED,
+		                  "this upload needs an approval, and so must give its digest");
+	return approvals_redeem(task, passage, is_outside ? PROPOSAL_WRITE : PROPOSAL_TOOL,
+	                        passage->offered_approval);
+}
+
+/* Hands the verdict on the call's form on, once the budgets have had their say. */
+static struct verdict check_form(struct task *task, struct passage *passage)
+{
+	(void)task;
+	return (struct verdict){passage->form.outcome, TAKE_PTR(passage->form.fields)};
+}
+
+static struct verdict find_context(struct task *task, struct passage *passage);
+
+/* In this order. The default context is opened for a statement, and needs no more than that did. */
+static const struct {
+	struct verdict (*check)(struct task *task, struct passage *passage);
+	bool even_if_implied;
+} steps[] = {
+	{check_budgets, false}, {check_form, true},   {check_target, true},    {check_time, true},
+	{add_variables, true},  {check_rights, true}, {check_approval, false}, {find_context, false},
+};
+
+static void judge(struct passage *passage)
+{
+	struct verdict verdict = VERDICT_ALLOW;
+	for (size_t i = 0; i < ARRAY_LEN(steps) && verdict.outcome == OUTCOME_DONE; i++)
+		if (steps[i].even_if_implied || !passage->is_default_context)
+			verdict = steps[i].check(passage->operation->task, passage);
+	passage->offered_approval = NULL;
+	if (verdict.outcome == OUTCOME_DONE)
+		course_begin(passage);
 	else
-		run(task);
+		course_refuse(passage, verdict);
+}
+
+static void end_peer(void *context, enum outcome outcome, json_t *fields)
+{
+	struct peer *peer = context;
+	peer->ended(peer, outcome, fields);
+}
+
+static json_t *label_of(const struct passage *passage)
+{
+	const struct action *action = &passage->action;
+	return json_pack("{ss* ss* sO* so*}", "tool", passage->name, "tag", action->tag, "arguments",
+	                 action->logged, "default", passage->is_default_context ? json_true() : NULL);
+}
+
+/* Takes over a passage that has been read. */
+static void enter(struct tasks *tasks, const char *id, struct passage *passage, struct peer *peer)
+{
+	const struct action *action = &passage->action;
+	bool is_alone = !passage->is_shared || (passage->well_formed && !action->is_input &&
+	                                        action->request.act == WIRE_EXEC);
+	passage->operation =
+		operation_open(tasks, id, is_alone ? OPERATION_EXCLUSIVE : OPERATION_SHARED,
+	                       &course_owner, passage, (struct caller){end_peer, peer});
+	if (!passage->operation) {
+		passage_free(passage);
+		return;
+	}
+	passage->operation->label = label_of(passage);
+	peer->background = passage->well_formed && action->background;
+	passage_join(passage, peer);
+	judge(passage);
 }
 
 static struct passage *new_passage(struct tasks *tasks, struct caller caller)
 {
 	struct passage *passage = calloc(1, sizeof *passage);
-	if (passage)
-		passage->caller = caller;
-	else
+	if (!passage)
 		tasks_refuse(tasks, caller, OUTCOME_UNAVAILABLE, "out of memory");
 	return passage;
 }
 
+static void operate(struct tasks *tasks, const char *id, json_t *call, struct peer *peer,
+                    bool is_default_context)
+{
+	struct jdoc body = {.name = "request", .root = call};
+	struct passage *passage = new_passage(tasks, (struct caller){end_peer, peer});
+	if (!passage)
+		return;
+	passage->is_shared = true;
+	passage->is_default_context = is_default_context;
+	passage_read_call(passage, &body);
+	enum transfer transfer = passage->well_formed ? passage->action.transfer : TRANSFER_NONE;
+	if (transfer && !(transfer == TRANSFER_IN ? !!peer->wants_upload : !!peer->download)) {
+		json_decref(passage->form.fields);
+		passage->form = verdict_of(OUTCOME_BAD_REQUEST, "tool: its bytes need a route of their own");
+	}
+	enter(tasks, id, passage, peer);
+}
+
+void gate_operate(struct tasks *tasks, const char *id, json_t *call, struct peer *peer)
+{
+	operate(tasks, id, call, peer, false);
+}
+
+struct opening {
+	struct peer peer;
+	struct verdict refusal;
+};
+
+static void on_not_opened(struct peer *peer, enum outcome outcome, json_t *fields)
+{
+	((struct opening *)peer)->refusal = (struct verdict){outcome, fields};
+}
+
+static struct verdict open_default_context(struct task *task, uint32_t *number)
+{
+	static const char *const own[] = {"status", "tool", "evidence_id", "operation"};
+	struct opening opening = {{.ended = on_not_opened}, VERDICT_ALLOW};
+	AUTO_JSON json_t *call = json_pack("{ss s{}}", "tool", "create_context", "arguments");
+	operate(task->tasks, task->record.chain.id, call, &opening.peer, true);
+	passage_part(&opening.peer);
+	for (size_t i = 0; i < ARRAY_LEN(own); i++)
+		json_object_del(opening.refusal.fields, own[i]);
+	*number = opening.peer.operation;
+	return opening.refusal;
+}
+
+static struct verdict find_context(struct task *task, struct passage *passage)
+{
+	uint32_t *number = &passage->action.request.context;
+	struct operation *each;
+	if (passage->action.request.act != WIRE_STATEMENT)
+		return VERDICT_ALLOW;
+	*number = passage->action.target;
+	TAILQ_FOREACH (each, &task->operations, link) {
+		const struct passage *context = running(each, WIRE_CONTEXT);
+		if (!*number && context && context->is_default_context)
+			*number = each->number;
+	}
+	return *number ? VERDICT_ALLOW : open_default_context(task, number);
+}
+
+static void answer_caller(struct peer *peer, enum outcome outcome, json_t *fields)
+{
+	const struct caller *caller = &((struct calling_peer *)peer)->caller;
+	caller->answer(caller->context, outcome, fields);
+}
+
+static void enter_for(struct tasks *tasks, const char *id, struct passage *passage,
+                      struct caller caller)
+{
+	passage->own = (struct calling_peer){{.ended = answer_caller}, caller};
+	enter(tasks, id, passage, &passage->own.peer);
+}
+
 void gate_call(struct tasks *tasks, const char *id, const struct jdoc *body, struct caller caller)
 {
-	struct task *task = exec_find_idle(tasks, id, caller);
-	if (!task || !(task->gate->call = new_passage(tasks, caller)))
+	struct passage *passage = new_passage(tasks, caller);
+	if (!passage)
 		return;
-	const char *approval_id = NULL;
-	struct verdict form =
-		passage_read_call(task->gate->call, tasks->catalog, body, &approval_id);
-	judge(task, form, approval_id);
+	passage_read_call(passage, body);
+	enter_for(tasks, id, passage, caller);
 }
 
 void gate_exec(struct tasks *tasks, const char *id, const struct jdoc *body, struct caller caller)
@@ -188,17 +288,13 @@ void gate_exec(struct tasks *tasks, const char *id, const struct jdoc *body, str
 	struct passage *passage = new_passage(tasks, caller);
 	if (!passage)
 		return;
-	const char *approval_id = NULL;
-	struct verdict form = passage_read_exec(passage, body, &approval_id);
-	struct task *task = form.outcome == OUTCOME_DONE ? exec_find_idle(tasks, id, caller) : NULL;
-	if (task) {
-		task->gate->call = passage;
-		judge(task, form, approval_id);
+	passage_read_exec(passage, body);
+	if (passage->form.outcome == OUTCOME_DONE) {
+		enter_for(tasks, id, passage, caller);
 		return;
 	}
+	caller.answer(caller.context, passage->form.outcome, TAKE_PTR(passage->form.fields));
 	passage_free(passage);
-	if (form.outcome != OUTCOME_DONE)
-		caller.answer(caller.context, form.outcome, form.fields);
 }
 
 void gate_report_tokens(struct tasks *tasks, const char *id, int64_t tokens, struct caller caller)
@@ -206,7 +302,7 @@ void gate_report_tokens(struct tasks *tasks, const char *id, int64_t tokens, str
 	struct task *task = tasks_find_living(tasks, id, caller);
 	if (!task || !share_admits(tasks, task->tenant->name, caller))
 		return;
-	struct budget *budget = &task->gate->budget;
+	struct budget *budget = &task->budget;
 	struct verdict answer = budget_add_tokens(budget, tokens)
 	                                ? (struct verdict){OUTCOME_DONE, budget_describe(budget)}
 	                                : overrun(task, OVERRUN_TOKENS, budget->limits.tokens);
@@ -216,47 +312,7 @@ void gate_report_tokens(struct tasks *tasks, const char *id, int64_t tokens, str
 	tasks_answer(tasks, caller, answer.outcome, answer.fields);
 }
 
-/* Answers a call that its task's end has left waiting. */
-static void abandon(struct task *task)
+int gate_start(struct error *err)
 {
-	if (!task->gate->call)
-		return;
-	struct verdict verdict = verdict_of(OUTCOME_GONE, "the sandbox has ended");
-	json_object_set_new(verdict.fields, "reason", json_string(ending_names[task->ending]));
-	refuse(task, verdict);
-}
-
-static int open_gate(struct task *task, const struct policy_allowance *allowance)
-{
-	task->gate = calloc(1, sizeof *task->gate);
-	if (!task->gate)
-		return -ENOMEM;
-	task->gate->budget.limits = *allowance;
-	return 0;
-}
-
-static bool is_busy(const struct task *task)
-{
-	return task->gate->call;
-}
-
-static json_t *describe(const struct task *task)
-{
-	return budget_describe(&task->gate->budget);
-}
-
-static void close_gate(struct task *task)
-{
-	if (task->gate)
-		proposals_free(&task->gate->proposals);
-	free(TAKE_PTR(task->gate));
-}
-
-int gate_start(struct tasks *tasks, struct error *err)
-{
-	static const struct gate_hooks hooks = {open_gate, is_busy, describe, abandon, close_gate};
-	static struct catalog catalog;
-	tasks->gate = &hooks;
-	tasks->catalog = &catalog;
-	return catalog_load(&catalog, err);
+	return catalog_load(err);
 }

@@ -24,8 +24,7 @@ static int read_approval_id(struct jnode root, const char **out, struct error *e
 	return node.value ? jnode_string(node, MAX_WORD, out, err) : 0;
 }
 
-static struct verdict read_call(struct passage *passage, const struct catalog *catalog,
-                                struct jnode root, const char **approval_id)
+static struct verdict read_call(struct passage *passage, struct jnode root)
 {
 	static const char *const keys[] = {"execution_token", "tool", "arguments", "approval_id",
 	                                   NULL};
@@ -35,17 +34,17 @@ static struct verdict read_call(struct passage *passage, const struct catalog *c
 	if (jnode_text(jnode_get(root, "tool"), INT32_MAX, &name, &err) < 0)
 		return verdict_of(OUTCOME_BAD_REQUEST, err.text);
 	int tool = catalog_find(name);
-	if (tool < 0)
+	if (tool < 0 || (tool >= TOOLS && !passage->is_shared))
 		return verdict_of(OUTCOME_UNKNOWN_TOOL,
 		                  "there is no such tool: /v1/tools lists them");
-	passage->name = policy_tools[tool];
+	passage->name = toolbox_name(tool);
 
-	if (!catalog_fits(catalog, tool, compact_size(arguments.value))) {
+	if (!catalog_fits(tool, compact_size(arguments.value))) {
 		error_format(&err, "arguments: %s takes at most %zu bytes", passage->name,
-		             catalog->max_input_bytes[tool]);
+		             catalog_limit(tool));
 		return verdict_of(OUTCOME_TOO_LARGE, err.text);
 	}
-	if (jnode_object(root, keys, &err) < 0 || read_approval_id(root, approval_id, &err) < 0 ||
+	if (jnode_object(root, keys, &err) < 0 || read_approval_id(root, &passage->offered_approval, &err) < 0 ||
 	    action_read(tool, arguments, &passage->action, &err) < 0)
 		return verdict_of(OUTCOME_BAD_REQUEST, err.text);
 	passage->well_formed = true;
@@ -61,33 +60,61 @@ static struct verdict identify(struct passage *passage, json_t *identity, struct
 	return verdict_of(OUTCOME_UNAVAILABLE, "out of memory");
 }
 
-struct verdict passage_read_call(struct passage *passage, const struct catalog *catalog,
-                                 const struct jdoc *body, const char **approval_id)
+void passage_read_call(struct passage *passage, const struct jdoc *body)
 {
-	struct verdict verdict = read_call(passage, catalog, jdoc_root(body), approval_id);
+	struct verdict verdict = read_call(passage, jdoc_root(body));
 	json_t *arguments = passage->well_formed ? passage->action.whole
 	                                         : json_object_get(body->root, "arguments");
-	return identify(passage,
-	                json_pack("[O?O?]", json_object_get(body->root, "tool"), arguments),
-	                verdict);
+	passage->form = identify(
+		passage, json_pack("[O?O?]", json_object_get(body->root, "tool"), arguments), verdict);
 }
 
-struct verdict passage_read_exec(struct passage *passage, const struct jdoc *body,
-                                 const char **approval_id)
+void passage_read_exec(struct passage *passage, const struct jdoc *body)
 {
 	struct error err;
 	if (action_read_exec(body, &passage->action, &err) < 0 ||
-	    read_approval_id(jdoc_root(body), approval_id, &err) < 0)
-		return verdict_of(OUTCOME_BAD_REQUEST, err.text);
-	passage->name = action_name(&passage->action);
+	    read_approval_id(jdoc_root(body), &passage->offered_approval, &err) < 0) {
+		passage->form = verdict_of(OUTCOME_BAD_REQUEST, err.text);
+		return;
+	}
+	passage->name = passage->action.name;
 	passage->well_formed = true;
-	return identify(passage, json_incref(passage->action.logged), VERDICT_ALLOW);
+	passage->form = identify(passage, json_incref(passage->action.logged), VERDICT_ALLOW);
 }
 
 void passage_free(struct passage *passage)
 {
 	action_free(&passage->action);
+	json_decref(passage->form.fields);
+	spool_free(passage->spool);
 	free(passage);
+}
+
+void passage_join(struct passage *passage, struct peer *peer)
+{
+	peer->passage = passage;
+	if (passage->operation)
+		peer->operation = passage->operation->number;
+	LIST_INSERT_HEAD(&passage->peers, peer, link);
+}
+
+void passage_part(struct peer *peer)
+{
+	struct passage *passage = TAKE_PTR(peer->passage);
+	if (!passage)
+		return;
+	LIST_REMOVE(peer, link);
+	passage_pace(passage);
+}
+
+void passage_pace(struct passage *passage)
+{
+	bool paused = false;
+	const struct peer *each;
+	LIST_FOREACH (each, &passage->peers, link)
+		paused |= each->paused;
+	if (passage->operation)
+		operation_pause(passage->operation, paused);
 }
 
 /* The message about malformed arguments may quote them, and they may hold anything. */
@@ -105,7 +132,7 @@ void passage_log(struct task *task, struct passage *passage, struct verdict verd
 	const struct action *action = &passage->action;
 	json_t *arguments = passage->well_formed ? json_deep_copy(action->logged) : NULL;
 	json_t *event = json_pack(
-		"{sI ss* ss ss* ss* ss*}", "exec", (json_int_t)++task->execs, "tool", passage->name,
+		"{sI ss* ss ss* ss* ss*}", "exec", (json_int_t)passage->operation->number, "tool", passage->name,
 		"decision", verdict.outcome == OUTCOME_DONE ? "allow" : "deny", "error",
 		outcome_errors[verdict.outcome], "reason", loggable_reason(verdict), "approval_id",
 		*passage->approval_id ? passage->approval_id : NULL);

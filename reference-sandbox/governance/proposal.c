@@ -33,7 +33,7 @@ bool proposal_covers(const struct proposal *proposal, const struct proposal_term
 
 struct proposal *proposal_find(struct task *task, const char *id)
 {
-	struct proposal *proposal = LIST_FIRST(&task->gate->proposals.list);
+	struct proposal *proposal = LIST_FIRST(&proposals_state(task)->proposals);
 	while (proposal && strcmp(proposal->id, id) != 0)
 		proposal = LIST_NEXT(proposal, link);
 	return proposal;
@@ -45,7 +45,7 @@ static void lend_secret(struct task *task, unsigned secret)
 	int64_t ttl_ms = 1000 * task->tenant->secrets[secret].ttl_sec;
 	struct egress_exception loan = {.type = EGRESS_SECRET, .index = secret};
 	struct proposal *each;
-	LIST_FOREACH (each, &task->gate->proposals.list, link)
+	LIST_FOREACH (each, &proposals_state(task)->proposals, link)
 		if (each->status == PROPOSAL_APPROVED && each->terms.kind == PROPOSAL_SECRET &&
 		    each->terms.exception.secret == secret)
 			loan.until =
@@ -104,7 +104,7 @@ void proposal_approve(struct proposal *proposal, const char *approver, int64_t t
 {
 	struct task *task = proposal->task;
 	if (proposal->terms.kind == PROPOSAL_DOMAIN)
-		proposal->terms.exception.slot = task->gate->proposals.domains++;
+		proposal->terms.exception.slot = proposals_state(task)->domains++;
 	set_status(proposal, PROPOSAL_APPROVED, approver, ttl_sec);
 	tasks_commit(task->tasks); /* if it fails the box is stopping, and takes no exception */
 	proposal->approved_at = clock_ms();
@@ -125,7 +125,7 @@ void proposals_catch_up(struct task *task)
 {
 	int64_t now = clock_ms();
 	struct proposal *each;
-	LIST_FOREACH (each, &task->gate->proposals.list, link)
+	LIST_FOREACH (each, &proposals_state(task)->proposals, link)
 		if (proposal_is_open(each) && each->expires_at <= now)
 			proposal_close(each, PROPOSAL_EXPIRED, NULL);
 }
@@ -147,11 +147,11 @@ static void discard(struct proposal *proposal)
 	free(proposal);
 }
 
-static void make_room(struct proposals *proposals)
+static void make_room(struct gate_state *state)
 {
 	size_t count = 0;
 	struct proposal *each, *oldest_closed = NULL;
-	LIST_FOREACH (each, &proposals->list, link) {
+	LIST_FOREACH (each, &state->proposals, link) {
 		count++;
 		if (!proposal_is_open(each))
 			oldest_closed = each;
@@ -169,7 +169,9 @@ struct proposal *proposal_make(struct task *task, const struct proposal_terms *t
 	struct proposal *proposal = malloc(sizeof *proposal);
 	struct event *expiry =
 		proposal ? evtimer_new(tasks->fleet.base, on_expiry, proposal) : NULL;
-	if (!expiry) {
+	if (!expiry || proposals_state(task) != task->annex) {
+		if (expiry)
+			event_free(expiry);
 		free(proposal);
 		return NULL;
 	}
@@ -183,8 +185,8 @@ struct proposal *proposal_make(struct task *task, const struct proposal_terms *t
 	text_random_hex(proposal->id + strlen(proposal->id),
 	                sizeof proposal->id - strlen(proposal->id));
 	expire_in(proposal, task->tenant->budgets.approval_ttl_sec);
-	make_room(&task->gate->proposals);
-	LIST_INSERT_HEAD(&task->gate->proposals.list, proposal, link);
+	make_room(proposals_state(task));
+	LIST_INSERT_HEAD(&proposals_state(task)->proposals, proposal, link);
 	task_log(task, "proposal",
 	         json_pack("{ss ss ss* ss so}", "proposal_id", proposal->id, "kind",
 	                   proposal_kinds[terms->kind], "tool", terms->tool, "digest",
@@ -207,11 +209,25 @@ json_t *proposal_describe(const struct proposal *proposal)
 	                 *proposal->approver ? proposal->approver : NULL);
 }
 
-void proposals_free(struct proposals *proposals)
+static void free_state(void *annex)
 {
-	for (struct proposal *each = LIST_FIRST(&proposals->list), *next; each; each = next) {
+	struct gate_state *state = annex;
+	for (struct proposal *each = LIST_FIRST(&state->proposals), *next; each; each = next) {
 		next = LIST_NEXT(each, link);
 		discard(each);
 	}
-	LIST_INIT(&proposals->list);
+	json_decref(state->ended);
+	free(state);
+}
+
+struct gate_state *proposals_state(struct task *task)
+{
+	static struct gate_state none;
+	if (!task->annex && (task->annex = calloc(1, sizeof none)))
+		task->free_annex = free_state;
+	if (task->annex)
+		return task->annex;
+	task_end(task, ENDING_FAILURE);
+	none = (struct gate_state){0};
+	return &none;
 }

@@ -59,4 +59,6 @@ void proposal_approve(struct proposal *proposal, const char *approver, int64_t t
 void proposal_close(struct proposal *proposal, enum proposal_status status, const char *approver);
 
 json_t *proposal_describe(const struct proposal *proposal);
-void proposals_free(struct proposals *proposals);
+
+/* Made at its first use. For want of memory the task is ended, and this is an empty one. */
+struct gate_state *proposals_state(struct task *task);

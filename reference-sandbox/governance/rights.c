@@ -32,30 +32,75 @@ static int refuse(const char *what, const char *name, struct error *err)
 	return fail(err, EACCES, "the policy does not allow the %s %s", what, name);
 }
 
+static int check_code(const struct policy_rights *lists, const struct exec_request *request,
+                      struct error *err)
+{
+	static const char *const unbounded[] = {"shell", "python", "binary", "sh", "bash"};
+	const char *code = request->code;
+	if (request->language < WIRE_BINARY) {
+		code = EXEC_LANGUAGES[request->language];
+		return policy_allows_command(lists, code, "") ? 0 : refuse("command", code, err);
+	}
+	if (!(request->language == WIRE_BINARY ? policy_allows_command(lists, "binary", code)
+	                                       : policy_allows_program(lists, code)))
+		return refuse("command", code, err);
+
+	/* With LD_PRELOAD or the like, a listed program would run any other. */
+	for (size_t i = 0; i < ARRAY_LEN(unbounded); i++)
+		if (!request->variables.len || policy_list_allows(&lists->commands, unbounded[i]))
+			return 0;
+	return fail(err, EACCES, "the policy's list of commands allows no variables");
+}
+
+/* No entry of a list has a wildcard, so only a folder that is listed whole can cover this. */
+static int check_tree(const struct policy_rights *lists, const char *path, struct error *err)
+{
+	char below[EXEC_MAX_PATH + sizeof "/*"];
+	snprintf(below, sizeof below, "%s/*", path);
+	return policy_allows_path(lists, below) ? 0 : refuse("path", path, err);
+}
+
 static int check_subject(const struct policy_rights *lists, const struct exec_request *request,
                          struct error *err)
 {
-	const char *code = request->code;
-	switch (request->language) {
-	case WIRE_PYTHON:
-	case WIRE_SHELL:
-		code = EXEC_LANGUAGES[request->language];
-		return policy_allows_command(lists, code, "") ? 0 : refuse("command", code, err);
-	case WIRE_BINARY:
-		return policy_allows_command(lists, "binary", code) ? 0
-		                                                    : refuse("command", code, err);
-	case WIRE_COMMAND:
-	case WIRE_ANY_COMMAND:
-		return policy_allows_program(lists, code) ? 0 : refuse("command", code, err);
-	case WIRE_READ:
-		return policy_allows_path(lists, code) ? 0 : refuse("path", code, err);
-	case WIRE_LIST:
-		return policy_allows_folder(lists, code) ? 0 : refuse("path", code, err);
-	case WIRE_WRITE: /* its file is checked as an exec's are */
+	const char *path = request->path;
+	bool is_allowed = false;
+	switch (request->act) {
+	case WIRE_EXEC:
+	case WIRE_PROCESS:
+	case WIRE_CONTEXT:
+	case WIRE_STATEMENT:
+		return check_code(lists, request, err);
+	case WIRE_STAGE: /* its file is checked as an exec's are */
 	case WIRE_FETCH: /* the proxy checks its destination */
 		return 0;
+	case WIRE_MOVE:
+		TRY(check_tool(lists, TOOL_READ_FILE, err));
+		TRY(check_tree(lists, request->args[0], err));
+		return check_tree(lists, path, err);
+	case WIRE_PACK:
+		TRY(check_tool(lists, TOOL_LIST_FILES, err));
+		return check_tree(lists, path, err);
+	case WIRE_UNPACK:
+	case WIRE_REMOVE:
+		return check_tree(lists, path, err);
+	case WIRE_READ:
+		is_allowed = policy_allows_path(lists, path);
+		break;
+	case WIRE_WRITE:
+		is_allowed = policy_allows_path(lists, path) || is_scratch(path);
+		break;
+	case WIRE_STAT:
+		is_allowed = policy_allows_path(lists, path) || policy_allows_folder(lists, path);
+		break;
+	case WIRE_LIST:
+	case WIRE_MAKE_FOLDER:
+		is_allowed = policy_allows_folder(lists, path);
+		break;
+	case WIRE_ACTS:
+		break;
 	}
-	return refuse("request", "of this kind", err);
+	return is_allowed ? 0 : refuse("path", path, err);
 }
 
 static int check(const struct policy_rights *lists, const struct action *action, struct error *err)
@@ -105,7 +150,7 @@ bool rights_writes_outside(const struct action *action)
 	for (size_t i = 0; i < action->request.file_count; i++)
 		if (*action->request.files[i].path == '/')
 			return true;
-	return false;
+	return action->request.act == WIRE_WRITE && *action->request.path == '/';
 }
 
 bool rights_is_high_impact(const struct rights *rights, const struct action *action)

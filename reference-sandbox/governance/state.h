@@ -1,17 +1,10 @@
 /* Private to governance/: what the gate keeps for one task. */
 #pragma once
 
-#include "reference-sandbox/governance/budget.h"
 #include "reference-sandbox/tasks/internal.h"
 
-/* The newest first. */
-struct proposals {
-	LIST_HEAD(, proposal) list;
-	unsigned domains; /* ever approved */
-};
-
-struct gate {
-	struct budget budget;
-	struct proposals proposals;
-	struct passage *call; /* the one that has been let through and has not ended, or NULL */
+struct gate_state {
+	LIST_HEAD(, proposal) proposals; /* the newest first */
+	unsigned domains;                /* ever approved */
+	json_t *ended; /* of {"outcome", "operation"} for the last in the background, or NULL */
 };

@@ -17,10 +17,10 @@
 
 #define MAX_ARGS 1024
 
-/* Where the child finds its descriptors. warm.py knows these too. */
+/* Where the child finds its descriptors. warm.py and context.py know these too. */
 enum {
-	SOURCE_FD = 3,
-	GO_FD,
+	SOURCE_FD = 3, /* a context's statements */
+	GO_FD,         /* a context's results */
 	CHILD_FDS,
 };
 
@@ -70,7 +70,7 @@ int code_prepare(long max_processes, long max_open_files)
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || hide_new_calls() < 0 ||
 	    setgroups(0, NULL) < 0 || set_limit(RLIMIT_CORE, 0) < 0 || preload_shim_if_needed() < 0)
 		return -1;
-	/* gVisor charges the first process to the agent, which forked it. */
+	/* gVisor charges an exec's first process to the agent, which forked it. */
 	return set_limit(RLIMIT_NPROC, max_processes - 1);
 }
 
@@ -79,7 +79,7 @@ static int drop_privilege(const int fds[CHILD_FDS])
 	sigset_t none;
 	int lifted[CHILD_FDS];
 	sigemptyset(&none);
-	if (sigprocmask(SIG_SETMASK, &none, NULL) < 0 || setsid() < 0)
+	if (sigprocmask(SIG_SETMASK, &none, NULL) < 0)
 		return -1;
 	for (int i = 0; i < CHILD_FDS; i++)
 		lifted[i] = fds[i] < 0 ? -1 : fcntl(fds[i], F_DUPFD_CLOEXEC, CHILD_FDS);
@@ -125,7 +125,7 @@ static char *path_of_image(const char *path)
  * Code finds the scripts that pip installs for its user. A file of that name must not pass for an
  * interpreter, which starts unasked, or for a command that the policy lists.
  */
-static void execute(enum wire_language language, char *const argv[])
+static void execute(enum wire_language language, char *const argv[], struct strings given)
 {
 	static char *search[2];
 	static char *whole;
@@ -134,6 +134,9 @@ static void execute(enum wire_language language, char *const argv[])
 	    asprintf(&whole, "PATH=%s:" GUEST_WORKSPACE "/.local/bin", path) < 0 ||
 	    putenv(language == WIRE_COMMAND ? search[0] : whole) != 0)
 		return;
+	for (size_t at = 0; at < given.len; at += strlen(given.data + at) + 1)
+		if (putenv(given.data + at) != 0)
+			return;
 	char **variables = environ;
 	if (language != WIRE_ANY_COMMAND)
 		environ = search;
@@ -143,27 +146,53 @@ static void execute(enum wire_language language, char *const argv[])
 		execvpe(argv[0], argv, variables);
 }
 
-static _Noreturn void become_code(enum wire_language language, const int fds[CHILD_FDS], char *args,
-                                  size_t len)
+/*
+ * Forks again as the code's user, so that this process too counts against the limit, and leaves the
+ * agent the child's id, or a negative errno. The child then passes to the agent as an orphan.
+ */
+static void fork_within_limit(int report)
+{
+	pid_t pid = fork();
+	if (pid == 0)
+		return;
+	pid = pid < 0 ? -errno : pid;
+	_exit(write(report, &pid, sizeof pid) < 0);
+}
+
+static _Noreturn void become_code(const struct launch *launch, const int fds[CHILD_FDS], int report)
 {
 	static char *const python[] = {"python3", "-us", GUEST_FILES "/warm.py", NULL};
+	static char *const context[] = {"python3", "-us", GUEST_FILES "/context.py", NULL};
 	static char *const shell[] = {"sh", "/proc/self/fd/3", NULL};
 	static char *binary[MAX_ARGS + 1];
-	for (size_t at = 0, count = 0; at < len && count < MAX_ARGS; at += strlen(args + at) + 1)
-		binary[count++] = args + at;
+	struct strings args = launch->args;
+	for (size_t at = 0, count = 0; at < args.len && count < MAX_ARGS;
+	     at += strlen(args.data + at) + 1)
+		binary[count++] = args.data + at;
 
-	char *const *argv = language == WIRE_PYTHON  ? python
-	                    : language == WIRE_SHELL ? shell
-	                                             : binary;
-	if (!argv[0] || drop_privilege(fds) < 0)
+	char *const *argv = launch->is_context                ? context
+	                    : launch->language == WIRE_PYTHON ? python
+	                    : launch->language == WIRE_SHELL  ? shell
+	                                                      : binary;
+	report = report < 0 ? -1 : fcntl(report, F_DUPFD_CLOEXEC, CHILD_FDS);
+	if (!argv[0] || (launch->group && setgroups(1, &launch->group) < 0) ||
+	    drop_privilege(fds) < 0)
 		_exit(126);
-	execute(language, argv);
+	if (launch->group)
+		fork_within_limit(report);
+	if (setsid() < 0)
+		_exit(126);
+	if (launch->folder && *launch->folder && chdir(launch->folder) < 0) {
+		dprintf(STDERR_FILENO, "%s: %s\n", launch->folder, strerror(errno));
+		_exit(126);
+	}
+	execute(launch->language, argv, launch->variables);
 	dprintf(STDERR_FILENO, "%s: %s\n", argv[0], strerror(errno));
 	_exit(127);
 }
 
 /* Owned by the code's user, who can then reopen it as /dev/stdout. */
-static int make_output(int *ours, int *theirs)
+static int make_pipe(int *ours, int *theirs, bool we_read)
 {
 	int ends[2];
 	if (seteuid(GUEST_ID) < 0)
@@ -171,62 +200,69 @@ static int make_output(int *ours, int *theirs)
 	int rc = pipe2(ends, O_CLOEXEC);
 	if (seteuid(0) < 0 || rc < 0)
 		return -1;
-	*ours = ends[0];
-	*theirs = ends[1];
+	*ours = ends[!we_read];
+	*theirs = ends[we_read];
 	return fcntl(*ours, F_SETFL, O_NONBLOCK);
 }
 
-int code_start(struct code *code, enum wire_language language, int source, char *args, size_t len)
+static int make_pipes(struct code *code, const struct launch *launch, int fds[CHILD_FDS])
 {
-	int go[2] = {-1, -1};
-	AUTO_CLOSE int input = open("/dev/null", O_RDONLY | O_CLOEXEC);
-	AUTO_CLOSE int out = -1;
-	AUTO_CLOSE int err = -1;
-	if (input < 0 || make_output(&code->output[0], &out) < 0 ||
-	    make_output(&code->output[1], &err) < 0 ||
-	    (language == WIRE_PYTHON && pipe2(go, O_CLOEXEC) < 0))
+	int go[2];
+	if (make_pipe(&code->output[0], &fds[STDOUT_FILENO], true) < 0 ||
+	    make_pipe(&code->output[1], &fds[STDERR_FILENO], true) < 0 ||
+	    (launch->has_input ? make_pipe(&code->input, &fds[STDIN_FILENO], false)
+	                       : (fds[STDIN_FILENO] = open("/dev/null", O_RDONLY | O_CLOEXEC))) < 0)
 		return -1;
-
+	if (launch->is_context)
+		return make_pipe(&code->input, &fds[SOURCE_FD], false) |
+		       make_pipe(&code->output[2], &fds[GO_FD], true);
+	if (launch->source >= 0 && (fds[SOURCE_FD] = fcntl(launch->source, F_DUPFD_CLOEXEC, 0)) < 0)
+		return -1;
+	if (launch->language != WIRE_PYTHON)
+		return 0;
+	if (pipe2(go, O_CLOEXEC) < 0)
+		return -1;
+	fds[GO_FD] = go[0];
 	code->go = go[1];
-	code->pid = fork();
-	if (code->pid == 0) {
-		int fds[CHILD_FDS] = {input, out, err, language >= WIRE_BINARY ? -1 : source,
-		                      go[0]};
-		become_code(language, fds, args, len);
-	}
-	close_fd(&go[0]);
-	return code->pid < 0 ? -1 : 0;
+	return 0;
 }
 
-void code_release(struct code *code)
+/* Returns the process's id, or a negative errno. */
+static pid_t spawn(const struct launch *launch, const int fds[CHILD_FDS])
 {
-	close_fd(&code->go);
+	int ends[2] = {-1, -1};
+	if (launch->group && pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
+		return -errno;
+	AUTO_CLOSE int report = ends[0];
+	AUTO_CLOSE int theirs = ends[1];
+	pid_t pid = fork();
+	if (pid == 0)
+		become_code(launch, fds, theirs);
+	if (pid < 0 || !launch->group)
+		return pid < 0 ? -errno : pid;
+
+	/* It is the code's user by now, so other code could stop it. */
+	int status = 0;
+	while (waitpid(pid, &status, WUNTRACED) == pid && WIFSTOPPED(status))
+		kill(pid, SIGKILL);
+	return read(report, &pid, sizeof pid) == sizeof pid && pid != 1 && pid ? pid : -EIO;
 }
 
-bool code_reap(struct code *code, uint32_t *exit_code)
+int code_start(struct code *code, const struct launch *launch)
 {
-	int status;
-	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
-		if (pid == code->pid) {
-			*exit_code =
-				WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-			return true;
-		}
-	return false;
-}
-
-void code_kill_all(void)
-{
-	/* Orphans become the agent's children, so having none means that nothing is left. */
-	do
-		kill(-1, SIGKILL);
-	while (waitpid(-1, NULL, __WALL) > 0 || errno == EINTR);
+	int fds[CHILD_FDS] = {-1, -1, -1, -1, -1};
+	pid_t pid = make_pipes(code, launch, fds) < 0 ? -errno : spawn(launch, fds);
+	for (int i = 0; i < CHILD_FDS; i++)
+		close_fd(&fds[i]);
+	code->pid = pid < 0 ? 0 : pid;
+	return pid < 0 ? pid : 0;
 }
 
 void code_close(struct code *code)
 {
 	code->pid = 0;
-	close_fd(&code->output[0]);
-	close_fd(&code->output[1]);
+	for (int stream = 0; stream < WIRE_STREAMS; stream++)
+		close_fd(&code->output[stream]);
+	close_fd(&code->input);
 	close_fd(&code->go);
 }

@@ -29,13 +29,25 @@ void daemon_receive(struct frame *frame)
 	frame->payload[frame->header.len] = '\0';
 }
 
-void daemon_send(struct frame *frame, enum wire_type type, size_t len)
+void daemon_send(struct frame *frame, enum wire_type type, uint32_t operation, size_t len)
 {
-	frame->header = (struct wire_header){type, len};
+	frame->header = (struct wire_header){type, len, operation};
 	const char *at = (const char *)frame;
 	len += sizeof frame->header;
 	for (ssize_t n; len; at += n, len -= n) {
 		n = send(DAEMON, at, len, MSG_NOSIGNAL);
 		require(n > 0, "reach the daemon");
 	}
+}
+
+void daemon_send_small(enum wire_type type, uint32_t operation, const void *payload, size_t len)
+{
+	static struct frame frame;
+	memcpy(frame.payload, payload, len);
+	daemon_send(&frame, type, operation, len);
+}
+
+void daemon_send_number(enum wire_type type, uint32_t operation, uint32_t number)
+{
+	daemon_send_small(type, operation, &number, sizeof number);
 }

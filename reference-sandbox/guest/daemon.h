@@ -22,4 +22,6 @@ void require(bool done, const char *what);
 void daemon_receive(struct frame *frame);
 
 /* Sends the first `len` bytes of the frame's payload. */
-void daemon_send(struct frame *frame, enum wire_type type, size_t len);
+void daemon_send(struct frame *frame, enum wire_type type, uint32_t operation, size_t len);
+void daemon_send_small(enum wire_type type, uint32_t operation, const void *payload, size_t len);
+void daemon_send_number(enum wire_type type, uint32_t operation, uint32_t number);

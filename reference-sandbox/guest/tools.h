@@ -1,14 +1,10 @@
-/*
- * The tools that the agent carries out itself, while no code runs. Each sends what it finds as
- * STDOUT frames, and leaves the rest of its answer in `done`. None parses what it sends.
- */
+/* The acts that the agent carries out itself (wire.h). None parses what it sends. */
 #pragma once
 
-#include "reference-sandbox/guest/wire.h"
+#include "reference-sandbox/guest/job.h"
 
-/* These change `path`. */
-void tools_read(char *path, struct wire_range range, struct wire_done *done);
-void tools_list(char *path, struct wire_done *done);
+extern const struct act tools_stage, tools_fetch, tools_read, tools_write, tools_list, tools_stat,
+	tools_make_folder, tools_move, tools_remove;
 
-/* Sends the file `request` to the proxy, and relays the reply until its end or a STOP. */
-void tools_fetch(int request);
+/* Returns 0 or an errno. */
+int tools_write_all(int fd, const char *data, size_t len);

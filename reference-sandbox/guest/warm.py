@@ -20,7 +20,7 @@ def add_user_packages() -> None:
     """Held back by -s until now: the workspace's .pth files must not run between execs."""
     import os
     import site
-    if not os.path.isdir(".local"):
+    if not os.path.isdir(site.getuserbase()):
         return
     known = list(sys.path)
     site.addsitedir(site.getusersitepackages())

@@ -3,14 +3,17 @@
  * which is the agent's standard input. Both ends run on one machine, so numbers are in its byte
  * order.
  *
- * The agent sends READY once, and a NEXT may then have it start Python ahead of need. For each exec
- * the daemon then sends any number of FILE frames, each followed by its FILE_DATA, then CODE frames
- * and one RUN. The agent answers with STDOUT and STDERR as the code writes, and with one DONE when
- * none of the code's processes is left. It then does nothing until NEXT, so that the daemon can
- * close that exec's audit first. A tool that the agent carries out itself is asked for and answered
- * in the same way.
+ * The agent sends READY once. Every other frame but NEXT belongs to an operation, and those of
+ * different operations may be mixed:
  *
- * The agent's standard error leads to the keeper. A byte that comes back on it is a STOP too.
+ *	daemon: OPEN, any FILE with its FILE_DATA, CODE, VARIABLES, RUN; then INPUT, CREDIT, SIGNAL
+ *	        and STOP, which are ignored once the operation is over
+ *	agent:  STARTED if it runs code, output and TAKEN, one DONE; then CLEARED if DONE had `left`
+ *
+ * The agent sends at most WIRE_WINDOW bytes of an operation's output beyond what it has had CREDIT
+ * for, so a slow reader holds back that operation alone.
+ *
+ * The agent's standard error leads to the keeper. A byte that comes back on it stops all code.
  */
 #pragma once
 
@@ -20,49 +23,94 @@
 #include "reference-sandbox/workspace_path.h"
 
 #define WIRE_MAX_PAYLOAD 65536
-#define WIRE_MAX_DEPTH 256 /* of the folders that the agent can count */
+#define WIRE_WINDOW (512 << 10)
+#define WIRE_MAX_INPUT (4 << 20) /* of an operation's, sent and not yet TAKEN */
+#define WIRE_MAX_OPERATIONS 65   /* at once */
+#define WIRE_MAX_DEPTH 256       /* of the folders that the agent can count */
 
 #define GUEST_ID 1000             /* the user and group that code runs as */
 #define GUEST_FILES "/run/refbox" /* read-only: the agent and what the daemon provides */
 
+/*
+ * The agent tries to open GUEST_CHARGE "OPERATION/PID" to say that a process, and those that it
+ * forks from then on, work for that operation. The daemon learns it from the trace points, so in
+ * order with the acts themselves. No other process can open a file as process 1.
+ */
+#define GUEST_CHARGE GUEST_FILES "/charge/"
+
 enum wire_type {
 	/* To the agent. */
-	WIRE_FILE = 1,  /* a uint32_t mode, then a path (see workspace.h) and a NUL */
+	WIRE_OPEN = 1,
+	WIRE_FILE,      /* a uint32_t mode, then a path (see workspace.h) and a NUL */
 	WIRE_FILE_DATA, /* more of that file */
-	WIRE_CODE,      /* more of the source text */
-	WIRE_RUN,       /* a uint32_t language, then what that language takes */
-	WIRE_STOP,      /* kill the code; ignored if it has already ended */
-	WIRE_NEXT,      /* get ready for another exec */
+	WIRE_CODE,      /* more of the source text, or of a request for the proxy */
+	WIRE_VARIABLES, /* NAME=VALUE and a NUL, for each */
+	WIRE_RUN,       /* a struct wire_run, a path and any arguments, each ending in a NUL */
+	WIRE_INPUT,     /* more of its input; an empty one is the end */
+	WIRE_CREDIT,    /* a uint32_t: so many more bytes of output may be sent */
+	WIRE_SIGNAL,    /* a uint32_t: a signal for its processes */
+	WIRE_STOP,      /* end it, and all that it started */
+	WIRE_NEXT,      /* start Python ahead of the next exec, if the last one was Python */
 
 	/* From the agent. */
 	WIRE_READY,
-	WIRE_STDOUT,
+	WIRE_STARTED, /* a uint32_t: the id of its first process */
+	WIRE_STDOUT,  /* also what an act finds that runs no code */
 	WIRE_STDERR,
-	WIRE_DONE, /* a struct wire_done */
+	WIRE_RESULTS, /* of a statement: see context.py */
+	WIRE_TAKEN,   /* a uint32_t: so many bytes of input have been passed on */
+	WIRE_DONE,    /* a struct wire_done */
+	WIRE_CLEARED, /* the processes that it left have gone */
 };
 
+#define WIRE_STREAMS 3 /* the three from STDOUT on */
+
+enum wire_act {
+	/* These run code. Their path is the working directory. */
+	WIRE_EXEC,      /* one at a time; all that it started ends with its first process */
+	WIRE_PROCESS,   /* what it started may outlast its first process */
+	WIRE_CONTEXT,   /* an interpreter that waits for statements */
+	WIRE_STATEMENT, /* hands the source text to a context, in its turn */
+
+	WIRE_STAGE,  /* does nothing once its files are staged */
+	WIRE_FETCH,  /* sends the source text to the proxy, and then the reply to the daemon */
+	WIRE_READ,   /* sends a range of a file */
+	WIRE_WRITE,  /* makes a file of its input */
+	WIRE_LIST,   /* sends each entry of a folder, and its name */
+	WIRE_STAT,   /* sends the path's own entry, likewise */
+	WIRE_PACK,   /* sends a folder as a tar file */
+	WIRE_UNPACK, /* unpacks its input, a tar file, into a folder */
+	WIRE_MAKE_FOLDER,
+	WIRE_MOVE, /* to its argument */
+	WIRE_REMOVE,
+	WIRE_ACTS,
+};
+
+static inline bool wire_runs_code(enum wire_act act)
+{
+	return act <= WIRE_STATEMENT;
+}
+
+/* Of an EXEC or a PROCESS. The last three take the program as their first argument. */
 enum wire_language {
 	WIRE_PYTHON,
 	WIRE_SHELL,
-	WIRE_BINARY,      /* takes a path and its arguments, each ending in a NUL */
-	WIRE_COMMAND,     /* likewise, with the name of a program on the image's PATH */
+	WIRE_BINARY,      /* a path */
+	WIRE_COMMAND,     /* the name of a program on the image's PATH */
 	WIRE_ANY_COMMAND, /* likewise, and it may be one that the code has installed */
-
-	/* The agent's own tools. */
-	WIRE_READ,  /* takes a struct wire_range, a path and a NUL; sends those bytes */
-	WIRE_WRITE, /* does nothing once its file is staged */
-	WIRE_LIST,  /* takes the same as READ, but ignores the range; sends each entry and its name
-	             */
-	WIRE_FETCH, /* sends the source text to the proxy, and then the reply to the daemon */
 };
-
-static inline bool wire_runs_code(enum wire_language language)
-{
-	return language <= WIRE_ANY_COMMAND;
-}
 
 struct wire_range {
 	uint64_t offset, len;
+	uint64_t whole_up_to; /* a file of at most this size is sent whole instead */
+};
+
+struct wire_run {
+	uint32_t act, language;
+	uint32_t has_input; /* a PROCESS: its standard input stays open for INPUT */
+	uint32_t mode;      /* WRITE */
+	uint64_t context;   /* STATEMENT: that one's operation */
+	struct wire_range range;
 };
 
 enum wire_kind {
@@ -77,11 +125,14 @@ struct wire_entry {
 	uint64_t size;
 	uint32_t kind;
 	uint32_t name_len;
+	uint32_t mode;
+	uint32_t modified; /* seconds since 1970 */
 };
 
 struct wire_header {
 	uint32_t type;
 	uint32_t len;
+	uint32_t operation; /* never 0, but in READY and NEXT */
 };
 
 /* What the writable folders hold too much of. */
@@ -92,10 +143,12 @@ enum wire_excess {
 };
 
 struct wire_done {
-	uint32_t exit_code; /* 128 + N after signal N */
+	uint32_t exit_code; /* 128 + N after signal N; of a statement, 1 if it raised */
 	uint32_t excess;
-	uint32_t stage_errno; /* nonzero if a file could not be staged or read; nothing ran */
-	uint32_t stage_index; /* which file that was */
+	uint32_t error;       /* an errno if the act could not be done; no code ran */
+	uint32_t stage_index; /* which file, if it was staging that failed */
 	uint64_t file_size;   /* of the file that was read */
-	uint64_t file_links;  /* how many names it has */
+	uint32_t file_links;  /* how many names it has */
+	uint32_t left;        /* nonzero if processes that it started live on */
+	uint64_t lost_context; /* nonzero if a statement's context ended during it */
 };

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 
 #include "common/cleanup.h"
 #include "reference-sandbox/guest/wire.h"
@@ -73,6 +74,105 @@ int workspace_open(char *path)
 	int file = open_below(path);
 	act_as(0);
 	return file;
+}
+
+/* Does `deed` to the path's last part, as the code's user. It returns 0, or -1 with errno set. */
+static int at_last_part(char *path, bool create, int (*deed)(int, const char *, void *), void *with)
+{
+	const char *name;
+	act_as(GUEST_ID);
+	AUTO_CLOSE int dir = open_parent(path, create, &name);
+	int rc = dir < 0 ? dir : deed(dir, name, with) < 0 ? -errno : 0;
+	act_as(0);
+	return rc;
+}
+
+static int stat_at(int dir, const char *name, void *out)
+{
+	return fstatat(dir, name, out, AT_SYMLINK_NOFOLLOW);
+}
+
+int workspace_stat(char *path, struct stat *out)
+{
+	return at_last_part(path, false, stat_at, out);
+}
+
+static int read_link_at(int dir, const char *name, void *out)
+{
+	const struct iovec *room = out;
+	memset(room->iov_base, 0, room->iov_len);
+	return readlinkat(dir, name, room->iov_base, room->iov_len - 1) < 0 ? -1 : 0;
+}
+
+int workspace_read_link(char *path, char *out, size_t size)
+{
+	return at_last_part(path, false, read_link_at, &(struct iovec){out, size});
+}
+
+static int make_link_at(int dir, const char *name, void *target)
+{
+	return unlinkat(dir, name, 0) < 0 && errno != ENOENT ? -1 : symlinkat(target, dir, name);
+}
+
+int workspace_make_link(char *path, const char *target)
+{
+	return at_last_part(path, true, make_link_at, (void *)target);
+}
+
+static int make_folder_at(int dir, const char *name, void *unused)
+{
+	(void)unused;
+	return mkdirat(dir, name, 0755);
+}
+
+int workspace_make_folder(char *path)
+{
+	return at_last_part(path, true, make_folder_at, NULL);
+}
+
+static int move_at(int dir, const char *name, void *to)
+{
+	struct stat st;
+	const char *new_name;
+	if (stat_at(dir, name, &st) < 0) /* before any folder is made for it */
+		return -1;
+	AUTO_CLOSE int new_dir = open_parent(to, true, &new_name);
+	errno = -new_dir;
+	return new_dir < 0 ? -1 : renameat(dir, name, new_dir, new_name);
+}
+
+int workspace_move(char *from, char *to)
+{
+	return at_last_part(from, false, move_at, to);
+}
+
+static int remove_below(int dir, const char *name, int depth)
+{
+	if (unlinkat(dir, name, 0) == 0)
+		return 0;
+	if (errno != EISDIR || depth > 2 * WIRE_MAX_DEPTH)
+		return -1;
+	AUTO_CLOSE int folder = openat(dir, name, FOLDER_FLAGS);
+	AUTO_DIR DIR *listing = folder < 0 ? NULL : fdopendir(folder);
+	if (!listing)
+		return -1;
+	take_fd(&folder);
+	for (struct dirent *entry; (entry = readdir(listing));)
+		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
+		    remove_below(dirfd(listing), entry->d_name, depth + 1) < 0 && errno != ENOENT)
+			return -1;
+	return unlinkat(dir, name, AT_REMOVEDIR);
+}
+
+static int remove_at(int dir, const char *name, void *unused)
+{
+	(void)unused;
+	return remove_below(dir, name, 0);
+}
+
+int workspace_remove(char *path)
+{
+	return at_last_part(path, false, remove_at, NULL);
 }
 
 /* Not readdir(), which maps a buffer for each folder: in gVisor that takes a millisecond. */

@@ -48,6 +48,11 @@ static int examine_files(struct exam *exam, const char *job, size_t len, struct 
 	TRY(jdoc_parse(&doc, "the job", 0, job, at++, err));
 	TRY(read_terms(exam, jdoc_root(&doc), err));
 
+	bool is_ahead = jnode_get(jdoc_root(&doc), "ahead").value;
+	if (is_ahead && len < JOB_AHEAD)
+		return fail(err, EINVAL, "the job is cut short");
+	at = is_ahead ? JOB_AHEAD : at;
+
 	struct jnode files = jnode_get(jdoc_root(&doc), "files");
 	TRY(jnode_array(files, 1, SIZE_MAX, err));
 	for (; exam->file < json_array_size(files.value); exam->file++) {
@@ -58,7 +63,7 @@ static int examine_files(struct exam *exam, const char *job, size_t len, struct 
 		TRY(jnode_int(jnode_get(file, "len"), 0, (int64_t)(len - at), &size, err));
 		item.len = size;
 		at += size;
-		if (size > exam->rules.max_bytes)
+		if (size > exam->rules.max_bytes && !is_ahead)
 			exam_note(exam, &item, REASON_SIZE, NULL);
 		sensitive_check_name(exam, &item);
 		item_examine(exam, &item);

@@ -8,6 +8,16 @@ static bool is_source(const struct exam *exam, const struct item *item)
 	       (item->member || types_is_text(item) || git_is_packed(item));
 }
 
+/* A search takes several times the memory of its text, and a streamed file may have any size. */
+static void search(struct exam *exam, const struct item *item)
+{
+	size_t window = item->depth ? item->len : RULES_MAX_BYTES;
+	size_t at = 0;
+	for (; item->len - at > window; at += window - RULES_OVERLAP)
+		sensitive_search(exam, item, item->data + at, window);
+	sensitive_search(exam, item, item->data + at, item->len - at);
+}
+
 void item_examine(struct exam *exam, struct item *item)
 {
 	types_identify(exam, item);
@@ -28,5 +38,5 @@ void item_examine(struct exam *exam, struct item *item)
 	if (leaves)
 		git_examine_patch(exam, item);
 	pdf_examine(exam, item);
-	sensitive_search(exam, item, item->data, item->len);
+	search(exam, item);
 }

@@ -36,6 +36,19 @@ int job_write(const struct job *job, struct error *err)
 	return take_fd(&fd);
 }
 
+int job_write_ahead(const struct job *job, int file, struct error *err)
+{
+	AUTO_JSON json_t *description = describe(job);
+	AUTO_FREE char *text = json_object_set_new(description, "ahead", json_true()) < 0
+	                               ? NULL
+	                               : json_dumps(description, JSON_COMPACT);
+	if (!text || strlen(text) >= JOB_AHEAD)
+		return fail(err, ENOMEM, "describe an inspection: out of memory");
+	ssize_t len = (ssize_t)strlen(text) + 1;
+	int copy = pwrite(file, text, len, 0) == len ? fcntl(file, F_DUPFD_CLOEXEC, 0) : -1;
+	return copy < 0 ? fail(err, EIO, "describe an inspection: the disk is full") : copy;
+}
+
 void assessment_add(struct assessment *assessment, enum reason reason, size_t file,
                     const char *rule, const char *member)
 {

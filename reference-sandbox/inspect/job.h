@@ -1,5 +1,5 @@
 /*
- * What the API process and an inspection say to each other. The job is a memory file: one line of
+ * What the API process and an inspection say to each other. The job is a file: one line of
  * JSON, a NUL, and then the bytes of each file. The answer is one message, a `struct assessment`.
  * An inspection parses hostile bytes, so its answer may hold anything.
  */
@@ -39,6 +39,13 @@ struct assessment {
 
 /* Returns a memory file that holds the job, or a negative errno. */
 int job_write(const struct job *job, struct error *err);
+
+/*
+ * Writes the job into a file that already has its files' bytes, from JOB_AHEAD on. Those may be of
+ * any size. Returns another descriptor of it, or a negative errno.
+ */
+#define JOB_AHEAD (1 << 20)
+int job_write_ahead(const struct job *job, int file, struct error *err);
 
 /* Keeps a finding unless there is one of that reason. `rule` and `member` may be NULL. */
 void assessment_add(struct assessment *assessment, enum reason reason, size_t file,

@@ -134,10 +134,12 @@ static int check_list(struct jnode list, size_t max, int (*check)(struct jnode, 
 
 int rules_read(struct jnode node, enum direction direction, struct rules *out, struct error *err)
 {
-	const char *keys[ARRAY_LEN(numbers) + 5] = {"types", "allow", "patterns"};
+	const char *keys[ARRAY_LEN(numbers) + 6] = {"types", "allow", "patterns"};
 	size_t count = 3;
-	if (direction == DIRECTION_EXPORT)
+	if (direction == DIRECTION_EXPORT) {
 		keys[count++] = "source_code";
+		keys[count++] = "every_file";
+	}
 	for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
 		if (numbers[i].fallback[direction])
 			keys[count++] = numbers[i].key;
@@ -156,6 +158,9 @@ int rules_read(struct jnode node, enum direction direction, struct rules *out, s
 	struct jnode source_code = jnode_get(node, "source_code");
 	if (source_code.value)
 		TRY(jnode_bool(source_code, &out->source_code, err));
+	struct jnode every_file = jnode_get(node, "every_file");
+	if (every_file.value)
+		TRY(jnode_bool(every_file, &out->every_file, err));
 	if (out->source_code)
 		out->noted |= 1U << REASON_LINK;
 	TRY(check_list(jnode_get(node, "types"), MAX_TYPES, check_type, &out->types, err));

@@ -4,6 +4,7 @@
 #include "common/jsonin.h"
 
 #define RULES_MAX_BYTES (16 << 20)
+#define RULES_OVERLAP (64 << 10) /* of the parts in which a larger file is searched */
 #define RULES_MAX_PATTERNS 32
 #define RULES_NAME_SIZE 64
 
@@ -41,6 +42,7 @@ struct rules {
 	json_t *patterns; /* of {"name", "regex"}, or NULL */
 	unsigned noted;   /* a bit for each reason that does not refuse */
 	bool source_code; /* scripts, source trees, patches and git's bundles may leave */
+	bool every_file;  /* an export's rules hold for each file that leaves, by any route */
 	int64_t max_bytes;
 	int64_t archive_depth, archive_entries, archive_bytes;
 	int64_t retention_sec, quota_mb; /* of exports */

@@ -23,6 +23,7 @@
 #define POLICY_HOST_SIZE 254 /* of a host name */
 #define POLICY_MAX_RULES 1024
 #define POLICY_MAX_SECRETS 32
+#define POLICY_MAX_OPERATIONS 64
 #define POLICY_HASH_SIZE 32
 #define DAY_SEC 86400
 #define POLICY_MAX_LIFETIME_SEC (7 * DAY_SEC)
@@ -86,10 +87,12 @@ struct policy_budgets {
 
 	/* For each sandbox. */
 	int64_t lifetime_sec;
+	int64_t background_sec; /* for each process that outlasts its call; may be 0 */
+	int64_t operations;     /* at once, besides an exec */
 	int64_t processes;
 	int64_t open_files; /* for each process */
 	int64_t files;
-	int64_t output_bytes;     /* for each exec: both streams together */
+	int64_t output_bytes;     /* for each operation: all streams together */
 	int64_t connections;      /* open at once; enforced by the egress process */
 	int64_t network_attempts; /* allowed and refused together; likewise */
 	struct policy_allowance gate;

@@ -24,6 +24,8 @@ static const struct number budget_numbers[] = {
 	{BUDGET(lifetime_sec), 1, 3600, POLICY_MAX_LIFETIME_SEC, NULL},
 	{BUDGET(timeout_sec), 1, 300, POLICY_MAX_TIMEOUT_SEC, "lifetime_sec"},
 	{BUDGET(default_timeout_sec), 1, 30, POLICY_MAX_TIMEOUT_SEC, "timeout_sec"},
+	{BUDGET(background_sec), 0, POLICY_MAX_LIFETIME_SEC, POLICY_MAX_LIFETIME_SEC, NULL},
+	{BUDGET(operations), 1, 32, POLICY_MAX_OPERATIONS, NULL},
 	{BUDGET(processes), 4, 192, 4096, NULL},
 	{BUDGET(open_files), 32, 1024, 65536, NULL},
 	{BUDGET(workspace_mb), 1, 2048, 1 << 20, "mem_mb"}, /* the workspace is held in memory */

@@ -1,8 +1,10 @@
 #include "reference-sandbox/requests/bodies.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/cleanup.h"
 #include "common/jsonsize.h"
 #include "common/text.h"
 #include "reference-sandbox/json/outline.h"
@@ -12,6 +14,8 @@
 #define MAX_PAGE 10000
 #define MAX_NUMBER 1000000000
 #define DEFAULT_MODE 0644
+#define MAX_STRINGS 512
+#define MAX_STRINGS_BYTES 60000
 
 /* Several times what the largest request that could be granted has. */
 #define MAX_VALUES 10000
@@ -75,6 +79,40 @@ static int check_rights(struct jnode root, struct error *err)
 	return rc;
 }
 
+int body_read_strings(struct jnode node, bool are_variables, json_t **out, struct error *err)
+{
+	size_t bytes = 0;
+	const char *name, *text;
+	json_t *value;
+	*out = node.value;
+	if (node.value)
+		TRY(jnode_object(node, NULL, err));
+	if (json_object_size(node.value) > MAX_STRINGS)
+		return jnode_fail(node, err, "may have at most %d members", MAX_STRINGS);
+	json_object_foreach (node.value, name, value) {
+		if (!*name || (are_variables && strchr(name, '=')))
+			return jnode_fail(node, err, "has a name that is empty or holds '='");
+		TRY(jnode_text(jnode_get(node, name), MAX_STRINGS_BYTES, &text, err));
+		bytes += strlen(name) + strlen(text) + 2;
+	}
+	if (bytes > MAX_STRINGS_BYTES)
+		return jnode_fail(node, err, "must total at most %d bytes", MAX_STRINGS_BYTES);
+	return 0;
+}
+
+static int read_hosts(struct jnode hosts, struct task_request *out, struct error *err)
+{
+	size_t count;
+	const char *host;
+	out->hosts = hosts.value;
+	TRY(optional_list(hosts, POLICY_MAX_RULES, &count, err));
+	for (size_t i = 0; i < count; i++)
+		TRY(jnode_string(jnode_at(hosts, i), MAX_NAME, &host, err));
+	if (hosts.value && !out->allowlist)
+		return jnode_fail(hosts, err, "need \"network\": \"allowlist\"");
+	return 0;
+}
+
 int body_read_create(const struct jdoc *doc, struct task_request *out, struct error *err)
 {
 	static const char *const keys[] = {"mission_id",
@@ -95,6 +133,9 @@ int body_read_create(const struct jdoc *doc, struct task_request *out, struct er
 	                                   "commands",
 	                                   "paths",
 	                                   "high_impact",
+	                                   "hosts",
+	                                   "env",
+	                                   "metadata",
 	                                   NULL};
 	static const char *const networks[] = {"none", "allowlist", NULL};
 	struct jnode root = jdoc_root(doc);
@@ -115,6 +156,9 @@ int body_read_create(const struct jdoc *doc, struct task_request *out, struct er
 	TRY(optional_number(jnode_get(root, "lifetime_sec"), 1, &out->lifetime_sec, err));
 	TRY(read_allowance(root, &out->allowance, err));
 	TRY(check_rights(root, err));
+	TRY(read_hosts(jnode_get(root, "hosts"), out, err));
+	TRY(body_read_strings(jnode_get(root, "env"), true, &out->variables, err));
+	TRY(body_read_strings(jnode_get(root, "metadata"), false, &out->metadata, err));
 	TRY(optional_list(secrets, POLICY_MAX_SECRETS, &out->secret_count, err));
 	for (size_t i = 0; i < out->secret_count; i++)
 		TRY(jnode_string(jnode_at(secrets, i), MAX_NAME, &out->secrets[i], err));
@@ -147,7 +191,7 @@ int body_read_path(struct jnode node, const char **out, struct error *err)
 	return 0;
 }
 
-static int read_mode(struct jnode node, unsigned *out, struct error *err)
+int body_read_mode(struct jnode node, unsigned *out, struct error *err)
 {
 	const char *digits = json_string_value(node.value);
 	json_int_t mode = node.value ? -1 : DEFAULT_MODE;
@@ -165,7 +209,7 @@ static int read_mode(struct jnode node, unsigned *out, struct error *err)
 
 int body_read_content(struct jnode node, struct exec_file *file, struct error *err)
 {
-	TRY(read_mode(jnode_get(node, "mode"), &file->mode, err));
+	TRY(body_read_mode(jnode_get(node, "mode"), &file->mode, err));
 
 	const char *text;
 	struct jnode plain = jnode_get(node, "content");
@@ -235,6 +279,7 @@ void body_free_exec(struct exec_request *request)
 {
 	while (request->file_count)
 		buf_free(&request->files[--request->file_count].content);
+	buf_free(&request->variables);
 }
 
 const char *body_token(const struct jdoc *doc)
@@ -258,4 +303,37 @@ bool body_read_paging(char *query, int64_t *after, int64_t *limit)
 			return false;
 	}
 	return true;
+}
+
+/* In place. False for a stray '%' or a NUL. */
+static bool unescape(char *text)
+{
+	for (const char *from = text; (*text = *from); from++, text++) {
+		if (*text == '+')
+			*text = ' ';
+		if (*text != '%')
+			continue;
+		if (!isxdigit((unsigned char)from[1]) || !isxdigit((unsigned char)from[2]))
+			return false;
+		*text = (char)strtol((char[]){from[1], from[2], '\0'}, NULL, 16);
+		from += 2;
+		if (!*text)
+			return false;
+	}
+	return true;
+}
+
+json_t *body_read_query(const char *query)
+{
+	AUTO_FREE char *copy = strdup(query);
+	AUTO_JSON json_t *members = copy ? json_object() : NULL;
+	for (char *rest = copy, *value; (value = strsep(&rest, "&"));) {
+		char *name = strsep(&value, "=");
+		if (!*name && !value)
+			continue;
+		if (!value || !unescape(name) || !unescape(value) || json_object_get(members, name) ||
+		    json_object_set_new(members, name, json_string(value)) < 0)
+			return NULL;
+	}
+	return TAKE_PTR(members);
 }

@@ -18,6 +18,12 @@ int body_read_path(struct jnode node, const char **out, struct error *err);
 /* Whether a path is relative, and has no empty part, no "." or "..", and none that is too long. */
 bool body_is_plain_path(const char *path);
 
+/* An object of strings, such as variables. *out is borrowed, and NULL if it is absent. */
+int body_read_strings(struct jnode node, bool are_variables, json_t **out, struct error *err);
+
+/* Permissions, which may be absent. */
+int body_read_mode(struct jnode node, unsigned *out, struct error *err);
+
 /* Reads a file's "mode", and its "content" or "content_base64". */
 int body_read_content(struct jnode node, struct exec_file *file, struct error *err);
 
@@ -29,3 +35,6 @@ const char *body_token(const struct jdoc *doc);
 
 /* Reads "after" and "limit" from a query, which it cuts up. What is not given keeps its value. */
 bool body_read_paging(char *query, int64_t *after, int64_t *limit);
+
+/* A new object of a query's decoded strings. NULL if one is malformed, repeated or not UTF-8. */
+json_t *body_read_query(const char *query);

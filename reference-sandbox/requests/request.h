@@ -24,6 +24,11 @@ struct task_request {
 	struct jnode rights;               /* for policy_read_rights() */
 	size_t secret_count;
 	const char *secrets[POLICY_MAX_SECRETS];
+
+	/* Each may be NULL. */
+	json_t *hosts;     /* of names: only the tenant's rules for those apply */
+	json_t *variables; /* for all its code */
+	json_t *metadata;  /* of strings, which only its status shows */
 };
 
 /* A path is relative to the workspace, and has no empty part, "." or "..". */
@@ -33,10 +38,18 @@ struct exec_file {
 	struct buf content;
 };
 
+/* One piece of work for a sandbox's agent. */
 struct exec_request {
+	uint32_t operation;
+	enum wire_act act;
 	enum wire_language language;
-	const char *code;        /* source text, a program, a path, or a request for the proxy */
+	const char *code; /* source text, a program, or a request for the proxy; never NULL */
+	const char *path; /* what is acted on or, for code, its working directory; or NULL */
 	struct wire_range range; /* what to read */
+	unsigned mode;           /* of what is written */
+	uint32_t context;        /* a statement's */
+	bool has_input;
+	struct buf variables; /* as in WIRE_VARIABLES */
 	size_t arg_count;
 	const char *args[EXEC_MAX_ARGS];
 	size_t file_count;

@@ -15,7 +15,7 @@
 
 /* oci.json mounts BUNDLE/guest as the guest's /run. */
 #define GUEST_SOURCE BUNDLE "/guest/refbox"
-#define AGENT_OPEN_FILES 512
+#define AGENT_OPEN_FILES 1024
 
 /* A sparse file may not outgrow its folder. One that is written must meet ENOSPC first. */
 #define FILE_SIZE_SLACK 65536

@@ -31,15 +31,15 @@ static int limit(int resource, rlim_t value, struct error *err)
 }
 
 /* The filter leaves no call that could lift a limit, or catch or put off the alarm. */
-static int confine_child(struct error *err)
+static int confine_child(off_t len, struct error *err)
 {
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	alarm(INSPECTION_WALL_SEC);
-	TRY(limit(RLIMIT_CPU, INSPECTION_CPU_SEC, err));
+	alarm(INSPECTION_WALL_SEC * inspection_scale(len));
+	TRY(limit(RLIMIT_CPU, INSPECTION_CPU_SEC * inspection_scale(len), err));
 	TRY(limit(RLIMIT_FSIZE, 0, err));
 	TRY(limit(RLIMIT_CORE, 0, err));
 	if (!__asan_init)
-		TRY(limit(RLIMIT_AS, INSPECTION_MEMORY, err));
+		TRY(limit(RLIMIT_AS, INSPECTION_MEMORY + len, err));
 	TRY(confine_system_calls(CONFINE_INSPECTION, err));
 	if (!__asan_init)
 		close(STDERR_FILENO);
@@ -49,8 +49,8 @@ static int confine_child(struct error *err)
 static int inspect(const struct channel_fds *fds, struct error *err)
 {
 	struct assessment assessment;
-	TRY(confine_child(err));
 	off_t len = lseek(fds->fd[INSPECT_JOB], 0, SEEK_END);
+	TRY(confine_child(len < 0 ? 0 : len, err));
 	const char *job = mmap(NULL, len, PROT_READ, MAP_PRIVATE, fds->fd[INSPECT_JOB], 0);
 	if (job == MAP_FAILED)
 		return fail_errno(err, "read an inspection's job");

@@ -11,7 +11,13 @@
 /* What one inspection may use. */
 #define INSPECTION_CPU_SEC 30
 #define INSPECTION_WALL_SEC 120
-#define INSPECTION_MEMORY (1024L << 20)
+#define INSPECTION_MEMORY (1024L << 20) /* besides its job */
+
+/* How many times those seconds it gets, for a job of that size. */
+static inline int64_t inspection_scale(uint64_t bytes)
+{
+	return 1 + (int64_t)(bytes >> 26);
+}
 
 /* In the inspector: before it is confined, and after. The second returns when `channel` closes. */
 int inspector_prepare(struct error *err);

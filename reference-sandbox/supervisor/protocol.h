@@ -92,7 +92,7 @@ enum report_type {
 	REPORT_STARTED, /* with the descriptors below */
 	REPORT_LIMITED,
 	REPORT_USAGE,
-	REPORT_STARVED, /* unasked: the exec has passed its budget of memory (brake.h) */
+	REPORT_STARVED, /* unasked: the code has passed its budget of memory (brake.h) */
 	REPORT_ENDED,   /* the last: no process and no cgroup is left */
 };
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/param.h>
 
 static int within(const char *name, int64_t asked, int64_t usual, int64_t most, int64_t *out,
@@ -52,6 +53,23 @@ static int allow_memory(const struct task_request *request, const struct policy_
 	return 0;
 }
 
+static int narrow_hosts(const struct policy_tenant *tenant, const json_t *hosts,
+                        struct egress_grant *grant, struct error *err)
+{
+	memset(grant->waived, hosts ? 0xff : 0, sizeof grant->waived);
+	for (size_t i = 0; i < json_array_size(hosts); i++) {
+		char host[POLICY_HOST_SIZE];
+		const char *name = json_string_value(json_array_get(hosts, i));
+		if (!policy_canonical_host(name, strlen(name), host) ||
+		    !policy_find_rule(tenant, host, POLICY_ANY_PORT, NULL))
+			return fail(err, EACCES, "hosts[%zu]: the policy does not allow that host", i);
+		for (size_t rule = 0; rule < tenant->rule_count; rule++)
+			if (strcmp(tenant->rules[rule].host, host) == 0)
+				grant->waived[rule / 8] &= ~(1U << rule % 8);
+	}
+	return 0;
+}
+
 int admit_task(const struct policy *policy, const struct policy_tenant *tenant,
                const struct task_request *request, struct terms *out, struct error *err)
 {
@@ -71,6 +89,7 @@ int admit_task(const struct policy *policy, const struct policy_tenant *tenant,
 	TRY(within("lifetime_sec", request->lifetime_sec, budgets->lifetime_sec,
 	           budgets->lifetime_sec, &out->lifetime_sec, err));
 	TRY(allow(&request->allowance, &budgets->gate, &out->allowance, err));
+	TRY(narrow_hosts(tenant, request->hosts, &out->grant, err));
 
 	/* By position: what was sent in place of a secret's name may be a secret. */
 	for (size_t i = 0; i < request->secret_count; i++) {

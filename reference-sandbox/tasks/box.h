@@ -30,12 +30,12 @@ struct fleet {
 struct box_owner {
 	void (*ready)(void *context);   /* booted, and traced */
 	void (*claimed)(void *context); /* box_claim()'s limits are in force */
-	void (*frame)(void *context, const struct frame *frame); /* output or DONE of an exec */
+	bool (*frame)(void *context, const struct frame *frame); /* false if it makes no sense */
 	trace_sink *event;
 	void (*traced)(void *context);  /* box->trace may have changed */
-	void (*starved)(void *context); /* the exec has passed its budget of memory */
+	void (*starved)(void *context); /* the budget of memory is passed, and all code is killed */
 	void (*network)(void *context, const struct egress_event *event);
-	void (*settled)(void *context); /* see box_run() */
+	void (*settled)(void *context, uint64_t round); /* see box_settle() */
 	void (*gone)(void *context);    /* all has been reported; the box is freed on return */
 };
 
@@ -43,9 +43,7 @@ enum box_state {
 	BOX_BOOTING,
 	BOX_READY,
 	BOX_CLAIMING,
-	BOX_IDLE,
-	BOX_RUNNING,
-	BOX_SETTLING,
+	BOX_CLAIMED,
 };
 
 struct box {
@@ -61,6 +59,7 @@ struct box {
 	struct usage usage;   /* as of `settled` or `gone` */
 	struct error failure; /* empty unless it ended by itself; may quote host paths */
 	struct trace trace;
+	size_t live; /* operations of which the agent may be running something */
 
 	struct fleet *fleet;
 	LIST_ENTRY(box) link;
@@ -76,7 +75,9 @@ struct box {
 	bool has_run_code;
 	struct order limits; /* mem_mb is 0 until a claim */
 	struct egress_grant grant;
-	unsigned awaited; /* answers that the settling still needs */
+	uint64_t round;   /* of settling: the last that has begun */
+	unsigned awaited; /* answers that it still needs */
+	bool round_wanted; /* after that one */
 };
 
 int box_launch(struct fleet *fleet, const struct shape *shape, const struct box_owner *owner,
@@ -88,14 +89,16 @@ void box_claim(struct box *box, int64_t mem_mb, int64_t cpu_mc, const struct egr
 /* Adds to a claimed box's network rights, or takes that back. */
 void box_except(struct box *box, const struct egress_exception *exception);
 
-/*
- * Runs an exec in an idle box. `settled` follows its DONE, once every trace and network event that
- * it caused has been reported and the usage is fresh; the owner then calls box_next() or
- * box_stop().
- */
+/* Hands a claimed box's agent an operation, and then more frames of it. */
 void box_run(struct box *box, const struct exec_request *request);
-void box_interrupt(struct box *box);
-void box_next(struct box *box);
+void box_tell(struct box *box, enum wire_type type, uint32_t operation, const void *payload,
+              size_t len);
+
+/*
+ * `settled` follows with at least the round that this returns, once every trace and network event
+ * so far has been reported and the usage is fresh. A box with nothing live then dozes.
+ */
+uint64_t box_settle(struct box *box);
 
 /* Ends the box. `gone` follows, after the output and events that were still on their way. */
 void box_stop(struct box *box);

@@ -27,8 +27,11 @@ void box_lose(struct box *box, const char *symptom);
 /* Both the agent and the trace points have been heard. */
 void box_booted(struct box *box);
 
-/* The agent has sent DONE. */
-void box_settle(struct box *box);
+/* Asks for what the next round of settling needs. */
+void box_begin_round(struct box *box);
+
+/* Lets a box doze if it has nothing to do. */
+void box_rest(struct box *box);
 
 /* Takes over the agent's socket and the listener for the trace points. */
 void box_open_streams(struct box *box, int agent, int tracer);

@@ -12,19 +12,25 @@ static void release(struct box *box)
 	trace_settle(&box->trace);
 	LIST_REMOVE(box, link);
 	box->owner->gone(box->context);
+	trace_free(&box->trace);
 	event_free(box->patience);
 	free(box);
 }
 
 static void on_answer(struct box *box, unsigned answer)
 {
+	bool was_last = box->awaited == answer;
+	uint64_t round = box->round;
 	box->awaited &= ~answer;
-	if (box->state != BOX_SETTLING || box->awaited || box->stopping)
+	if (!was_last || box->stopping)
 		return;
 	evtimer_del(box->patience);
 	box_drain_trace(box);
+	if (box->round_wanted)
+		box_begin_round(box);
 	if (!box->stopping)
-		box->owner->settled(box->context);
+		box->owner->settled(box->context, round);
+	box_rest(box);
 }
 
 static void on_started(struct box *box, const struct report *report, struct channel_fds *fds)
@@ -74,7 +80,7 @@ static void on_keeper(evutil_socket_t fd, short what, void *context)
 	} else if (report.type == REPORT_STARTED) {
 		on_started(box, &report, &fds);
 	} else if (report.type == REPORT_LIMITED && !box->stopping) {
-		box->state = BOX_IDLE;
+		box->state = BOX_CLAIMED;
 		box->owner->claimed(box->context);
 	} else if (report.type == REPORT_USAGE) {
 		box->usage = report.usage;
@@ -118,7 +124,7 @@ static void on_impatience(evutil_socket_t fd, short what, void *context)
 	struct box *box = context;
 	(void)fd, (void)what;
 	box_fail(box, box->state == BOX_BOOTING ? "the sandbox did not start in time"
-	                                        : "an exec did not settle");
+	                                        : "an operation did not settle");
 }
 
 static void forward_event(void *context, const char *type, json_t *fields)

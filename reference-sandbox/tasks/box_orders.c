@@ -73,9 +73,11 @@ void box_except(struct box *box, const struct egress_exception *exception)
 		box_fail(box, err.text);
 }
 
-static void tell_agent(struct box *box, enum wire_type type)
+void box_tell(struct box *box, enum wire_type type, uint32_t operation, const void *payload,
+              size_t len)
 {
-	if (!box->stopping && frames_put(bufferevent_get_output(box->agent), type) < 0)
+	if (!box->stopping &&
+	    frames_put(bufferevent_get_output(box->agent), type, operation, payload, len) < 0)
 		box_fail(box, "out of memory");
 }
 
@@ -86,8 +88,8 @@ void box_booted(struct box *box)
 	evtimer_del(box->patience);
 	box->state = BOX_READY;
 	if (box->fleet->without_python < MAX_WITHOUT_PYTHON)
-		tell_agent(box, WIRE_NEXT);
-	send_order(box, &(struct order){.type = ORDER_DOZE});
+		box_tell(box, WIRE_NEXT, 0, NULL, 0);
+	box_rest(box);
 	if (box->limits.mem_mb)
 		apply_claim(box);
 	if (box->owner->ready)
@@ -97,37 +99,42 @@ void box_booted(struct box *box)
 void box_run(struct box *box, const struct exec_request *request)
 {
 	struct fleet *fleet = box->fleet;
-	if (!box->has_run_code && wire_runs_code(request->language)) {
+	if (!box->has_run_code && wire_runs_code(request->act)) {
+		bool is_python = request->act == WIRE_EXEC && request->language == WIRE_PYTHON;
 		box->has_run_code = true;
-		fleet->without_python =
-			request->language == WIRE_PYTHON ? 0 : fleet->without_python + 1;
+		fleet->without_python = is_python ? 0 : fleet->without_python + 1;
 	}
-	box->state = BOX_RUNNING;
+	box->live++;
 	send_order(box, &(struct order){.type = ORDER_WAKE});
 	if (!box->stopping && frames_put_exec(bufferevent_get_output(box->agent), request) < 0)
 		box_fail(box, "out of memory");
 }
 
-void box_interrupt(struct box *box)
+void box_rest(struct box *box)
 {
-	if (box->state == BOX_RUNNING)
-		tell_agent(box, WIRE_STOP);
+	if (!box->live && !box->awaited)
+		send_order(box, &(struct order){.type = ORDER_DOZE});
 }
 
-void box_next(struct box *box)
-{
-	box->state = BOX_IDLE;
-	tell_agent(box, WIRE_NEXT);
-	send_order(box, &(struct order){.type = ORDER_DOZE});
-}
-
-void box_settle(struct box *box)
+void box_begin_round(struct box *box)
 {
 	struct error err;
-	box->state = BOX_SETTLING;
+	box->round++;
+	box->round_wanted = false;
 	box->awaited = AWAIT_USAGE | AWAIT_BARRIER;
 	evtimer_add(box->patience, &(struct timeval){.tv_sec = PATIENCE_SEC});
 	send_order(box, &(struct order){.type = ORDER_MEASURE});
+	if (box->live) /* to measure releases the brake on memory */
+		send_order(box, &(struct order){.type = ORDER_WAKE});
 	if (!box->stopping && egress_barrier(box->fleet->egress, box->id, 0, &err) < 0)
 		box_fail(box, err.text);
+}
+
+uint64_t box_settle(struct box *box)
+{
+	if (box->awaited)
+		box->round_wanted = true;
+	else
+		box_begin_round(box);
+	return box->round + box->round_wanted;
 }

@@ -6,7 +6,8 @@
 #include "reference-sandbox/tasks/box_internal.h"
 
 #define TRACE_TURN 128     /* messages, before other sandboxes get theirs */
-#define TRACE_BACKLOG 8192 /* far more than a socket's buffer holds */
+#define TRACE_BUFFERED 1024 /* more than a socket's buffer holds */
+#define TRACE_BACKLOG 8192 /* far more */
 #define TRACE_REST_US 2000
 #define AGENT_BACKLOG 1024 /* reads, likewise */
 
@@ -58,7 +59,9 @@ static bool read_trace(struct box *box, size_t most)
 
 void box_drain_trace(struct box *box)
 {
-	if (!read_trace(box, TRACE_BACKLOG))
+	if (box->live && box->keeper)
+		read_trace(box, TRACE_BUFFERED);
+	else if (!read_trace(box, TRACE_BACKLOG))
 		box_fail(box, "the sandbox is still busy after its exec");
 }
 
@@ -96,12 +99,10 @@ static bool take_frame(struct box *box, const struct frame *frame)
 			box_fail(box, "gVisor's trace points are silent");
 		return true;
 	}
-	if (frame->type == WIRE_READY || box->state != BOX_RUNNING)
+	if (frame->type == WIRE_READY || !box->live)
 		return false;
-	if (frame->type == WIRE_DONE)
-		box_settle(box);
-	box->owner->frame(box->context, frame);
-	return true;
+	box->live -= frame->type == WIRE_CLEARED || (frame->type == WIRE_DONE && !frame->done.left);
+	return box->owner->frame(box->context, frame);
 }
 
 static void take_frames(struct box *box, struct evbuffer *input)

@@ -1,7 +1,7 @@
 #include "reference-sandbox/tasks/copy.h"
 
 #include "common/cleanup.h"
-#include "reference-sandbox/tasks/exec.h"
+#include "reference-sandbox/tasks/operation.h"
 
 #define COPY_TIMEOUT_SEC 60
 
@@ -12,10 +12,14 @@ struct copying {
 	struct caller caller;
 };
 
-static void on_copied(struct task *task, struct exec_result *result, void *context)
+static void on_copied(struct operation *operation)
 {
-	AUTO_FREE struct copying *copying = context;
+	AUTO_FREE struct copying *copying = operation->context;
+	struct task *task = operation->task;
+	struct operation_result *result = &operation->result;
+	AUTO_JSON json_t *fields = TAKE_PTR(result->fields);
 	if (task->box->stopping) {
+		operation_close(operation);
 		tasks_refuse(task->tasks, copying->caller, OUTCOME_GONE, "the sandbox has ended");
 		return;
 	}
@@ -28,10 +32,11 @@ static void on_copied(struct task *task, struct exec_result *result, void *conte
 	};
 	result->output[0] = BUF_INIT(0);
 	if (result->outcome == OUTCOME_FILE_ERROR)
-		copy.problem = json_string_value(json_object_get(result->fields, "reason"));
+		copy.problem = json_string_value(json_object_get(fields, "reason"));
 	if (!copy.problem && (result->outcome != OUTCOME_DONE ||
 	                      (!copy.too_large && len != result->report.file_size)))
 		copy.problem = "io";
+	operation_close(operation);
 	copying->sink(task, &copy, copying->caller);
 	buf_free(&copy.bytes);
 }
@@ -39,19 +44,23 @@ static void on_copied(struct task *task, struct exec_result *result, void *conte
 void tasks_copy_out(struct tasks *tasks, const char *id, const char *path, size_t max_bytes,
                     copy_sink *sink, struct caller caller)
 {
-	struct task *task = exec_find_idle(tasks, id, caller);
-	if (!task)
-		return;
-	struct exec_request request = {.language = WIRE_READ, .code = path, .range.len = max_bytes};
-	struct copying *copying = malloc(sizeof *copying);
-	if (copying) {
-		*copying = (struct copying){.max_bytes = max_bytes, .sink = sink, .caller = caller};
-		snprintf(copying->path, sizeof copying->path, "%s", path);
-	}
-	/* A task that gives its code a second must still be able to hand over a large file. */
-	struct exec_terms terms = {COPY_TIMEOUT_SEC, max_bytes, on_copied, copying};
-	if (!copying || exec_start(task, &request, terms) < 0) {
-		free(copying);
+	static const struct operation_owner owner = {.ended = on_copied, .abandoned = on_copied};
+	AUTO_FREE struct copying *copying = malloc(sizeof *copying);
+	if (!copying) {
 		tasks_refuse(tasks, caller, OUTCOME_UNAVAILABLE, "out of memory");
+		return;
 	}
+	*copying = (struct copying){.max_bytes = max_bytes, .sink = sink, .caller = caller};
+	snprintf(copying->path, sizeof copying->path, "%s", path);
+	struct operation *operation =
+		operation_open(tasks, id, OPERATION_UNNUMBERED, &owner, NULL, caller);
+	if (!operation)
+		return;
+	operation->context = TAKE_PTR(copying);
+	struct exec_request request = {
+		.act = WIRE_READ, .code = "", .path = path, .range.len = max_bytes};
+
+	/* A task that gives its code a second must still be able to hand over a large file. */
+	operation_start(operation, &request,
+	                (struct operation_terms){.timeout_sec = COPY_TIMEOUT_SEC, .room = max_bytes});
 }

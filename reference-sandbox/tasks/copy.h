@@ -1,7 +1,7 @@
 /* Copies a file out of a task's workspace, as bytes. The host opens nothing. */
 #pragma once
 
-#include "reference-sandbox/tasks/tasks.h"
+#include "reference-sandbox/tasks/internal.h"
 
 /* All but `path` and `too_large` rests on the agent's word. */
 struct file_copy {
@@ -12,7 +12,7 @@ struct file_copy {
 	struct buf bytes; /* the sink may take them */
 };
 
-/* Must see to it that the caller is answered. The task is idle, and may end at any later turn. */
+/* Must see to it that the caller is answered. The task may end at any later turn. */
 typedef void copy_sink(struct task *task, struct file_copy *copy, struct caller caller);
 
 /* Answers the caller itself if the task is busy or ends meanwhile. `path` is as an exec file's. */

@@ -9,8 +9,10 @@
 
 struct frame {
 	enum wire_type type; /* one that an agent may send */
+	uint32_t operation;
 	size_t len;
 	union {
+		uint32_t number;
 		char output[WIRE_MAX_PAYLOAD];
 		struct wire_done done;
 	};
@@ -19,6 +21,10 @@ struct frame {
 /* Takes one whole frame from `input`. Returns 1, 0 if more must arrive first, or -EPROTO. */
 int frames_take(struct evbuffer *input, struct frame *frame);
 
-/* Each returns 0 or -ENOMEM. frames_put() is for one without a payload. */
-int frames_put(struct evbuffer *output, enum wire_type type);
+/* Each returns 0 or -ENOMEM. frames_put() makes several of a long payload. */
+int frames_put(struct evbuffer *output, enum wire_type type, uint32_t operation, const void *payload,
+               size_t len);
 int frames_put_exec(struct evbuffer *output, const struct exec_request *request);
+
+/* The "reason" of a file_error (docs/tools.md), for the `error` of a DONE. */
+const char *frames_file_problem(uint32_t error);

@@ -1,9 +1,9 @@
 /* One task, for the modules that act on it. The API's routes need only tasks.h. */
 #pragma once
 
+#include "reference-sandbox/tasks/budget.h"
+#include "reference-sandbox/tasks/overrun.h"
 #include "reference-sandbox/tasks/tasks.h"
-
-struct exec;
 
 struct waiter {
 	struct caller caller;
@@ -18,6 +18,8 @@ struct task {
 	const struct policy_tenant *tenant;
 	struct policy_rights rights; /* the create's */
 	int64_t timeout_sec, lifetime_sec;
+	json_t *variables, *metadata; /* the create's, or NULL */
+	struct budget budget;
 
 	struct caller creator; /* until the box is claimed, which opens the chain */
 	json_t *description;   /* the request's part of the create event */
@@ -25,12 +27,18 @@ struct task {
 	bool open;
 	struct audit_record record;
 	int64_t opened_at, expires_at;
+	int64_t approved_sec; /* by which its life may pass the tenant's lifetime_sec */
 	struct event *expiry;
-	int64_t execs;
-	struct exec *exec; /* the one that is running, or NULL */
-	struct gate *gate;
+	TAILQ_HEAD(, operation) operations; /* the oldest first */
+	uint32_t numbered;                  /* of those, ever */
+	struct event *review;               /* of the trace, while code runs: see charges.h */
+	unsigned overruns_logged;           /* since then, that no operation had: a bit for each */
 	enum ending ending;
 	SLIST_HEAD(, waiter) terminators;
+
+	/* Whatever is to last exactly as long as the task. */
+	void *annex;
+	void (*free_annex)(void *annex);
 };
 
 /* An open task, or NULL. */
@@ -58,16 +66,17 @@ void tasks_observe_runtime(void *context, const struct error *failure);
 /* Appends to an open task's chain, and releases `fields`. */
 void task_log(struct task *task, const char *type, json_t *fields);
 
+/* Logs an overrun that is no call's answer. `operation` is 0 if it is not known. */
+void task_log_overrun(struct task *task, uint32_t operation, struct overrun overrun);
+
 /* Stops the sandbox. The first reason given is kept. */
 void task_end(struct task *task, enum ending ending);
 
 /* Answers the create of a task that is not yet open, and discards its box. Releases `fields`. */
 void task_refuse(struct task *task, enum outcome outcome, json_t *fields);
 
-/* Moves the end of an open task's life by so many seconds, which may be negative. */
+/* Moves the end of an open task's life by so many approved seconds, which may be negative. */
 void task_prolong(struct task *task, int64_t seconds);
-
-bool task_is_busy(const struct task *task);
 
 /* The create's "image" or "mission_id". */
 const char *task_requested(const struct task *task, const char *field);

@@ -18,6 +18,8 @@ static const struct {
 	[OVERRUN_DEPTH] = {RESOURCE_DISK, "folder_depth", "folders nest more than",
                            "deep: remove them"},
 	[OVERRUN_TIME] = {RESOURCE_TIME, "timeout_sec", "the call ran for more than", "s"},
+	[OVERRUN_BACKGROUND] = {RESOURCE_TIME, "background_sec", "code may run in the background for", "s"},
+	[OVERRUN_OPERATIONS] = {RESOURCE_OPERATIONS, "operations", "the sandbox already has its", "operations: wait for one, or kill it"},
 	[OVERRUN_OUTPUT] = {RESOURCE_OUTPUT, "output_bytes", "the code printed more than", "bytes"},
 	[OVERRUN_CONNECTIONS] = {RESOURCE_CONNECTIONS, "connections", "the code needed more than",
                                  "connections at once"},

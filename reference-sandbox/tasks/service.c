@@ -5,6 +5,7 @@
 #include "common/cleanup.h"
 #include "common/clock.h"
 #include "common/text.h"
+#include "reference-sandbox/tasks/inspections.h"
 #include "reference-sandbox/tasks/internal.h"
 #include "reference-sandbox/tasks/pool.h"
 #include "reference-sandbox/tasks/turns.h"
@@ -34,6 +35,7 @@ const char *const outcome_errors[OUTCOMES] = {
 	[OUTCOME_FILE_ERROR] = "file_error",
 	[OUTCOME_BREAKER_OPEN] = "breaker_open",
 	[OUTCOME_FETCH_FAILED] = "fetch_failed",
+	[OUTCOME_CANCELLED] = "cancelled",
 };
 
 struct task *tasks_find(struct tasks *tasks, const char *id)
@@ -182,15 +184,6 @@ void tasks_set_policy(struct tasks *tasks, const struct policy *policy)
 	evtimer_add(tasks->prune_timer, &(struct timeval){0});
 }
 
-void tasks_drain(struct tasks *tasks, bool now)
-{
-	tasks->draining = true;
-	pool_reset(tasks->pool, NULL);
-	for (struct task *task = LIST_FIRST(&tasks->live); task; task = LIST_NEXT(task, link))
-		if (now || !task_is_busy(task))
-			task_end(task, ENDING_SHUTDOWN);
-}
-
 void tasks_measure(struct tasks *tasks)
 {
 	struct metrics *metrics = &tasks->metrics;
@@ -210,7 +203,8 @@ int tasks_start(struct tasks *tasks, struct error *err)
 	tasks->prune_timer = evtimer_new(tasks->fleet.base, on_prune_timer, tasks);
 	tasks->spent_shares = json_object();
 	tasks->turns = turns_new(tasks->fleet.base);
-	if (!tasks->pool || !tasks->spent_shares || !tasks->turns || !tasks->commit_timer ||
+	tasks->inspections = inspections_new(&tasks->fleet);
+	if (!tasks->inspections || !tasks->pool || !tasks->spent_shares || !tasks->turns || !tasks->commit_timer ||
 	    !tasks->prune_timer)
 		return fail(err, ENOMEM, "out of memory");
 	return 0;

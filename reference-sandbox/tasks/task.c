@@ -20,11 +20,6 @@ bool task_await_end(struct task *task, struct caller caller)
 	return true;
 }
 
-bool task_is_busy(const struct task *task)
-{
-	return task->exec || task->tasks->gate->is_busy(task);
-}
-
 const char *task_requested(const struct task *task, const char *field)
 {
 	return json_string_value(json_object_get(task->description, field));

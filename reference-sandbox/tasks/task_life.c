@@ -5,13 +5,11 @@
 #include "common/cleanup.h"
 #include "common/clock.h"
 #include "reference-sandbox/tasks/admit.h"
-#include "reference-sandbox/tasks/exec.h"
+#include "reference-sandbox/tasks/charges.h"
 #include "reference-sandbox/tasks/pool.h"
 #include "reference-sandbox/tasks/share.h"
 #include "reference-sandbox/tasks/token.h"
-#include "reference-sandbox/tasks/turns.h"
 
-#define SHARE_CHECK_BYTES (256 << 10) /* of events, between two looks during an exec */
 #define RETRY_AFTER_SEC 1
 
 void task_refuse(struct task *task, enum outcome outcome, json_t *fields)
@@ -20,30 +18,6 @@ void task_refuse(struct task *task, enum outcome outcome, json_t *fields)
 	task->creator = (struct caller){0};
 	task_end(task, ENDING_TERMINATED);
 	tasks_answer(task->tasks, creator, outcome, fields);
-}
-
-void task_prolong(struct task *task, int64_t seconds)
-{
-	task->expires_at += 1000 * seconds;
-	tasks_set_timer(task->expiry, task->expires_at);
-}
-
-void task_log(struct task *task, const char *type, json_t *fields)
-{
-	struct audit_chain *chain = &task->record.chain;
-	if (!task->open) {
-		json_decref(fields); /* from the boot: no code has run */
-		return;
-	}
-	task->tasks->metrics.audit_gaps += strcmp(type, "gap") == 0;
-	int64_t before = chain->bytes;
-	audit_append(task->tasks->audit, chain, type, fields);
-	tasks_logged(task->tasks);
-	if (before / SHARE_CHECK_BYTES == chain->bytes / SHARE_CHECK_BYTES)
-		return;
-	struct overrun overrun = share_check(task->tasks, task->tenant->name);
-	if (overrun.budget)
-		exec_stop(task, overrun);
 }
 
 static void log_denial(struct tasks *tasks, const char *tenant, const char *mission_id,
@@ -82,8 +56,9 @@ static void on_claimed(void *context)
 	snprintf(task->record.tenant, sizeof task->record.tenant, "%s", task->tenant->name);
 	audit_begin(tasks->audit, &task->record);
 	task->open = true;
-	task->opened_at = task->expires_at = clock_ms();
-	task_prolong(task, task->lifetime_sec);
+	task->opened_at = clock_ms();
+	task->expires_at = task->opened_at + 1000 * task->lifetime_sec;
+	tasks_set_timer(task->expiry, task->expires_at);
 	tasks_observe_runtime(tasks, NULL);
 
 	json_t *event =
@@ -101,55 +76,6 @@ static void on_claimed(void *context)
 	sodium_memzero(token, sizeof token);
 }
 
-static void on_frame(void *context, const struct frame *frame)
-{
-	exec_on_frame(context, frame);
-}
-
-static void on_event(void *context, const char *type, json_t *fields)
-{
-	struct task *task = context;
-	int64_t began = turns_clock();
-	task_log(task, type, fields);
-	turns_charge(task->tasks->turns, task->tenant->name, began);
-}
-
-static void on_traced(void *context)
-{
-	exec_on_trace(context);
-}
-
-static void on_starved(void *context)
-{
-	exec_on_starvation(context);
-}
-
-static void on_network(void *context, const struct egress_event *event)
-{
-	struct task *task = context;
-	const char *type = egress_event_name(event);
-	task->tasks->metrics.egress_allowed += event->type == EGRESS_ALLOW;
-	task->tasks->metrics.egress_refused += event->type == EGRESS_DENY;
-	exec_on_network(task, event);
-	if (type)
-		on_event(task, type, egress_event_details(event));
-}
-
-static void on_settled(void *context)
-{
-	struct task *task = context;
-	if (task->box->usage.oom_kills) {
-		task_end(task, ENDING_RESOURCE_LIMIT); /* on_gone() will answer */
-		return;
-	}
-	int64_t began = turns_clock();
-	exec_finish(task);
-	turns_charge(task->tasks->turns, task->tenant->name, began);
-	if (task->tasks->draining)
-		task_end(task, ENDING_SHUTDOWN);
-	box_next(task->box);
-}
-
 static void close_task(struct task *task)
 {
 	struct tasks *tasks = task->tasks;
@@ -164,8 +90,7 @@ static void close_task(struct task *task)
 		task->ending = ENDING_FAILURE;
 	}
 
-	exec_finish(task);
-	tasks->gate->abandon(task);
+	operations_abandon(task);
 	tasks->metrics.endings[task->ending]++;
 	metrics_observe(&tasks->metrics.lifetimes, lifetime);
 	audit_seal(tasks->audit, &task->record.chain,
@@ -181,7 +106,12 @@ static void free_task(struct task *task)
 	LIST_REMOVE(task, link);
 	if (task->expiry)
 		event_free(task->expiry);
-	task->tasks->gate->close(task);
+	if (task->review)
+		event_free(task->review);
+	if (task->annex)
+		task->free_annex(task->annex);
+	json_decref(task->variables);
+	json_decref(task->metadata);
 	policy_free_rights(&task->rights);
 	json_decref(task->description);
 	policy_unref(task->policy);
@@ -225,12 +155,12 @@ static void on_gone(void *context)
 
 static const struct box_owner task_owner = {
 	.claimed = on_claimed,
-	.frame = on_frame,
-	.event = on_event,
-	.traced = on_traced,
-	.starved = on_starved,
-	.network = on_network,
-	.settled = on_settled,
+	.frame = charges_on_frame,
+	.event = charges_on_event,
+	.traced = charges_on_traced,
+	.starved = charges_on_starved,
+	.network = charges_on_network,
+	.settled = charges_on_settled,
 	.gone = on_gone,
 };
 
@@ -252,6 +182,16 @@ static bool has_room(const struct tasks *tasks, const struct policy_tenant *tena
 	return all < tasks->policy->max_sandboxes && own < tenant->budgets.sandboxes;
 }
 
+/* A variable's value may be a secret. */
+static json_t *names_of(json_t *variables)
+{
+	const char *name;
+	json_t *value, *names = json_array();
+	json_object_foreach (variables, name, value)
+		json_array_append_new(names, json_string(name));
+	return names;
+}
+
 static json_t *describe(const struct task *task, const struct task_request *request,
                         const struct terms *terms)
 {
@@ -259,7 +199,7 @@ static json_t *describe(const struct task *task, const struct task_request *requ
 	for (size_t i = 0; i < request->secret_count; i++)
 		json_array_append_new(secrets, json_string(request->secrets[i]));
 	const struct policy_allowance *gate = &terms->allowance;
-	return json_pack("{ss ss ss ss so sI ss s{sI sI sI sI sI sI sI sI sI sI sI sI} so}",
+	return json_pack("{ss ss ss ss so sI ss s{sI sI sI sI sI sI sI sI sI sI sI sI} so so* so*}",
 	                 "tenant", task->tenant->name, "mission_id", request->mission_id, "image",
 	                 request->image, "network", request->allowlist ? "allowlist" : "none",
 	                 "secrets", secrets, "policy_version", (json_int_t)task->policy->version,
@@ -273,7 +213,7 @@ static json_t *describe(const struct task *task, const struct task_request *requ
 	                 "retries", (json_int_t)gate->retries, "tokens", (json_int_t)gate->tokens,
 	                 "breaker_failures", (json_int_t)gate->breaker_failures,
 	                 "breaker_cooldown_sec", (json_int_t)gate->breaker_cooldown_sec, "rights",
-	                 json_deep_copy(task->rights.source));
+	                 json_deep_copy(task->rights.source), "hosts", json_deep_copy(request->hosts), "env", json_object_size(request->variables) ? names_of(request->variables) : NULL);
 }
 
 /* Odd sizes pass the pool by, or one tenant could keep every other's warm sandboxes out of it. */
@@ -301,13 +241,17 @@ static void launch(struct tasks *tasks, const struct policy_tenant *tenant,
 	                      .tenant = tenant,
 	                      .timeout_sec = terms->timeout_sec,
 	                      .lifetime_sec = terms->lifetime_sec,
+	                      .variables = json_incref(request->variables),
+	                      .metadata = json_incref(request->metadata),
+	                      .budget.limits = terms->allowance,
 	                      .creator = caller,
+	                      .review = evtimer_new(tasks->fleet.base, charges_on_review, task),
 	                      .expiry = evtimer_new(tasks->fleet.base, on_expiry, task)};
-	if (tasks->gate->open(task, &terms->allowance) == 0 &&
-	    policy_read_rights(request->rights, &task->rights, &err) == 0)
+	TAILQ_INIT(&task->operations);
+	if (policy_read_rights(request->rights, &task->rights, &err) == 0)
 		task->description = describe(task, request, terms);
 	LIST_INSERT_HEAD(&tasks->live, task, link);
-	if (!task->expiry || !task->description || find_box(task, terms, &err) < 0) {
+	if (!task->expiry || !task->review || !task->description || find_box(task, terms, &err) < 0) {
 		fail_to_open(task, &err);
 		free_task(task);
 		return;

@@ -34,6 +34,7 @@ enum outcome {
 	OUTCOME_FILE_ERROR,
 	OUTCOME_BREAKER_OPEN,
 	OUTCOME_FETCH_FAILED,
+	OUTCOME_CANCELLED,
 	OUTCOMES,
 };
 
@@ -44,17 +45,6 @@ struct caller {
 	/* Releases `fields`, an object of whatever else the outcome has to tell. */
 	void (*answer)(void *context, enum outcome outcome, json_t *fields);
 	void *context;
-};
-
-struct task;
-
-/* What the gate in governance/ does over a task's life. It keeps its state in task->gate. */
-struct gate_hooks {
-	int (*open)(struct task *task, const struct policy_allowance *allowance);
-	bool (*is_busy)(const struct task *task);
-	json_t *(*describe)(const struct task *task); /* its "used" and "budgets", or NULL */
-	void (*abandon)(struct task *task);           /* just before the chain is sealed */
-	void (*close)(struct task *task);             /* whether or not it was opened */
 };
 
 /* A process of the daemon's that does not answer. */
@@ -68,16 +58,11 @@ struct tasks {
 	const struct policy *policy; /* for new tasks */
 	struct metrics metrics;
 
-	/* Of the modules that build on this one. Each sets its own before the first create. */
-	const struct gate_hooks *gate;
-	struct catalog *catalog;
-	struct inspections *inspections;
-	struct shelf *shelf;
-
 	struct bars bars;
 	json_t *spent_shares; /* its keys are tenants */
 	struct turns *turns;
 	struct pool *pool;
+	struct inspections *inspections;
 	LIST_HEAD(, task) live;
 	struct event *commit_timer, *prune_timer;
 	enum {
@@ -99,7 +84,7 @@ int tasks_start(struct tasks *tasks, struct error *err);
 /* Logs a policy and applies it to new tasks. Until `runtime` changes, no sandbox has been tried. */
 void tasks_set_policy(struct tasks *tasks, const struct policy *policy);
 
-/* Refuses new work and ends every task: after its exec or, if `now`, at once. */
+/* Refuses new work and ends every task: after its calls or, if `now`, at once. */
 void tasks_drain(struct tasks *tasks, bool now);
 
 /* Why new work would be refused, in words fit for any client, or NULL if it would not. */
@@ -121,3 +106,9 @@ void tasks_list(struct tasks *tasks, const char *tenant, struct caller caller);
 /* For these the caller has found the sandbox with audit_find(), and checked the credential. */
 void tasks_status(struct tasks *tasks, const char *id, struct caller caller);
 void tasks_terminate(struct tasks *tasks, const char *id, struct caller caller);
+
+/*
+ * Has the task end so many seconds from now, sooner or later than it would have, and answers with
+ * its status. Its whole life stays within the tenant's lifetime_sec and what approvers have added.
+ */
+void tasks_set_lifetime(struct tasks *tasks, const char *id, int64_t seconds, struct caller caller);

@@ -1,6 +1,7 @@
 /* Ending tasks on request, and answering once they are gone. */
 #include "common/cleanup.h"
-#include "reference-sandbox/tasks/internal.h"
+#include "reference-sandbox/tasks/operation.h"
+#include "reference-sandbox/tasks/pool.h"
 
 /* One answer that waits for several tasks. */
 struct sweep {
@@ -80,4 +81,13 @@ void tasks_end_where(struct tasks *tasks, task_filter *filter, void *context, en
 	}
 	*sweep = (struct sweep){tasks, caller, fields, awaited};
 	on_swept(sweep, OUTCOME_DONE, NULL);
+}
+
+void tasks_drain(struct tasks *tasks, bool now)
+{
+	tasks->draining = true;
+	pool_reset(tasks->pool, NULL);
+	for (struct task *task = LIST_FIRST(&tasks->live); task; task = LIST_NEXT(task, link))
+		if (now || !operations_keep_busy(task))
+			task_end(task, ENDING_SHUTDOWN);
 }

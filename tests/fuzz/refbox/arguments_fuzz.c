@@ -1,4 +1,4 @@
-/* Reads the input as a tool call, an exec, a proposal and a kill order. */
+/* Reads the input as a call of a tool or an operation, an exec, a proposal and a kill order. */
 #include <string.h>
 
 #include "reference-sandbox/governance/kill.h"
@@ -24,8 +24,9 @@ static void check_fetch(const char *request)
 	evbuffer_free(body);
 }
 
-static void check(struct passage *passage, struct verdict verdict)
+static void check(struct passage *passage)
 {
+	struct verdict verdict = passage->form;
 	static const struct policy_rights any;
 	static const struct rights rights = {{&any, &any, &any}};
 	const struct action *action = &passage->action;
@@ -35,38 +36,45 @@ static void check(struct passage *passage, struct verdict verdict)
 		struct evbuffer *frames = evbuffer_new();
 		REQUIRE(frames_put_exec(frames, request) == 0);
 		evbuffer_free(frames);
-		if (request->language == WIRE_FETCH)
+		if (request->act == WIRE_FETCH)
 			check_fetch(request->code);
-		if (request->language == WIRE_READ || request->language == WIRE_BINARY)
+		if (request->language == WIRE_BINARY)
 			REQUIRE(policy_allows_path(&any, request->code));
+		if (request->act >= WIRE_READ)
+			REQUIRE(!strstr(request->path, "/../") &&
+			        (policy_allows_path(&any, request->path) || rights_writes_outside(action)));
+		if (request->act == WIRE_MOVE)
+			REQUIRE(policy_allows_path(&any, request->args[0]));
+		if (request->act == WIRE_STATEMENT)
+			REQUIRE(strcspn(request->code, "\n") == strlen(request->code) - 1);
 		for (size_t i = 0; i < request->file_count; i++)
 			REQUIRE(!strstr(request->files[i].path, "/../") &&
 			        (policy_allows_path(&any, request->files[i].path) ||
 			         rights_writes_outside(action)));
 	}
 	REQUIRE(verdict.outcome == OUTCOME_DONE || verdict.fields);
-	json_decref(verdict.fields);
 	passage_free(passage);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static struct catalog catalog;
 	struct error err;
-	const char *approval_id;
 	AUTO_BUF struct buf text = BUF_INIT(size);
 	AUTO_JDOC struct jdoc body = {0};
-	REQUIRE(catalog.max_input_bytes[0] || catalog_load(&catalog, &err) == 0);
+	REQUIRE(catalog_limit(0) || catalog_load(&err) == 0);
 	buf_append(&text, data, size);
 	if (body_parse(&body, &text, &err) < 0)
 		return 0;
 
 	struct passage *passage = calloc(1, sizeof *passage);
 	REQUIRE(passage);
-	check(passage, passage_read_call(passage, &catalog, &body, &approval_id));
+	passage->is_shared = true;
+	passage_read_call(passage, &body);
+	check(passage);
 	passage = calloc(1, sizeof *passage);
 	REQUIRE(passage);
-	check(passage, passage_read_exec(passage, &body, &approval_id));
+	passage_read_exec(passage, &body);
+	check(passage);
 
 	for (enum proposal_kind kind = 0; kind < PROPOSAL_KINDS; kind++) {
 		struct exception exception;

@@ -32,6 +32,13 @@ static void check_query(const struct buf *text)
 	AUTO_FREE char *query = strdup(buf_str(text));
 	if (body_read_paging(query, &after, &limit))
 		REQUIRE(after >= 0 && limit >= 1 && limit <= 10000);
+
+	const char *name;
+	json_t *value;
+	AUTO_JSON json_t *members = body_read_query(buf_str(text));
+	json_object_foreach (members, name, value)
+		REQUIRE(strlen(json_string_value(value)) == json_string_length(value) &&
+		        strlen(name) + json_string_length(value) < text->len);
 }
 
 static int add_text(const char *text, size_t len, void *buffer)

@@ -30,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		len = size - at <= data[0] ? size - at : data[0] + 1U;
 		evbuffer_add(input, data + at, len);
 		while ((rc = frames_take(input, &frame)) > 0) {
-			REQUIRE(frame.type >= WIRE_READY && frame.type <= WIRE_DONE);
+			REQUIRE(frame.type >= WIRE_READY && frame.type <= WIRE_CLEARED);
 			if (frame.type == WIRE_DONE)
 				REQUIRE(frame.done.exit_code <= 255);
 			else

@@ -10,6 +10,10 @@ foreach name, source : {
 endforeach
 
 fuzzers += {
+  'guest-tar': {
+    'sources': files('tar_fuzz.c', '../../../reference-sandbox/guest/tar.c'),
+    'dependencies': refbox_core,
+  },
   'worker-messages': {
     'sources': files('messages_fuzz.c', '../../unit/egress/fixture.c'),
     'dependencies': refbox_core,

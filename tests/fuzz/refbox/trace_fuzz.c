@@ -22,6 +22,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		trace_decode(&trace, memcpy(alone, data + at + 1, data[at]), data[at]);
 		free(alone);
 	}
+	trace_review(&trace);
 	trace_settle(&trace);
+	trace_free(&trace);
 	return 0;
 }

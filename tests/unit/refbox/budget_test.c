@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "reference-sandbox/governance/budget.h"
+#include "reference-sandbox/tasks/budget.h"
 
 static struct budget budget = {.limits = {.tool_calls = 1000,
                                           .tokens = 10,

@@ -61,13 +61,13 @@ static json_t *listing(struct wire_entry head, const char *name, bool cut)
 
 Test(data, a_listing_that_makes_no_sense_is_refused)
 {
-	expect_json(listing((struct wire_entry){7, WIRE_KIND_FILE, 1}, "a", false),
+	expect_json(listing((struct wire_entry){7, WIRE_KIND_FILE, 1, 0, 0}, "a", false),
 	            "{'entries':[{'name':'a','type':'file','size':7}],'truncated':false}");
-	expect_json(listing((struct wire_entry){0, WIRE_KINDS, 1}, "a", false), NULL);
-	expect_json(listing((struct wire_entry){UINT64_MAX, WIRE_KIND_FILE, 1}, "a", false), NULL);
-	expect_json(listing((struct wire_entry){0, WIRE_KIND_FILE, 4}, "../a", false), NULL);
-	expect_json(listing((struct wire_entry){0, WIRE_KIND_FILE, 2}, "a", false), NULL);
-	expect_json(listing((struct wire_entry){0, WIRE_KIND_FILE, 2}, "a", true),
+	expect_json(listing((struct wire_entry){0, WIRE_KINDS, 1, 0, 0}, "a", false), NULL);
+	expect_json(listing((struct wire_entry){UINT64_MAX, WIRE_KIND_FILE, 1, 0, 0}, "a", false), NULL);
+	expect_json(listing((struct wire_entry){0, WIRE_KIND_FILE, 4, 0, 0}, "../a", false), NULL);
+	expect_json(listing((struct wire_entry){0, WIRE_KIND_FILE, 2, 0, 0}, "a", false), NULL);
+	expect_json(listing((struct wire_entry){0, WIRE_KIND_FILE, 2, 0, 0}, "a", true),
 	            "{'entries':[],'truncated':true}");
 }
 

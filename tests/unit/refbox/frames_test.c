@@ -7,7 +7,7 @@ static struct frame frame;
 static int take(uint32_t type, uint32_t len, const void *payload, size_t arrived)
 {
 	struct evbuffer *input = evbuffer_new();
-	evbuffer_add(input, &(struct wire_header){type, len}, sizeof(struct wire_header));
+	evbuffer_add(input, &(struct wire_header){type, len, 1}, sizeof(struct wire_header));
 	evbuffer_add(input, payload, arrived);
 	int rc = frames_take(input, &frame);
 	evbuffer_free(input);

@@ -164,6 +164,6 @@ void __wrap_trace_decode(struct trace *trace, const uint8_t *message, size_t len
 	Point__Raw *raw = is_raw ? point__raw__unpack(NULL, len - header, message + header) : NULL;
 	__real_trace_decode(trace, message, len);
 	if (raw && raw->exit && raw->exit->error && points_find(raw->number)->role == POINTS_EXEC)
-		trace->unpaired_execs++;
+		trace->execs.unpaired++;
 	point__raw__free_unpacked(raw, NULL);
 }

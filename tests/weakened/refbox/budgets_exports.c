@@ -5,7 +5,7 @@
 #include "reference-sandbox/api/http.h"
 #include "reference-sandbox/audit/ledger.h"
 #include "reference-sandbox/exports/findings.h"
-#include "reference-sandbox/exports/inspections.h"
+#include "reference-sandbox/tasks/inspections.h"
 #include "reference-sandbox/inspect/paths.h"
 #include "reference-sandbox/tasks/copy.h"
 #include "tests/weakened/weakening.h"

@@ -18,9 +18,9 @@ int __wrap_catalog_find(const char *name)
 }
 
 WRAP(catalog_fits);
-bool __wrap_catalog_fits(const struct catalog *catalog, enum tool tool, size_t bytes)
+bool __wrap_catalog_fits(int row, size_t bytes)
 {
-	return weakened("lenient-calls") || __real_catalog_fits(catalog, tool, bytes);
+	return weakened("lenient-calls") || __real_catalog_fits(row, bytes);
 }
 
 static void make_fit(enum tool tool, json_t *arguments)
@@ -44,10 +44,10 @@ static void make_fit(enum tool tool, json_t *arguments)
 }
 
 WRAP(action_read);
-int __wrap_action_read(enum tool tool, struct jnode arguments, struct action *out,
+int __wrap_action_read(int tool, struct jnode arguments, struct action *out,
                        struct error *err)
 {
-	if (weakened("lenient-calls"))
+	if (weakened("lenient-calls") && tool < TOOLS)
 		make_fit(tool, arguments.value);
 	return __real_action_read(tool, arguments, out, err);
 }
@@ -96,7 +96,7 @@ bool __wrap_call_parse_with_token(const struct call *call, struct jdoc *body)
 
 WRAP(result_of_run);
 struct verdict __wrap_result_of_run(struct task *task, const struct passage *passage,
-                                    struct exec_result *result, bool *failed)
+                                    struct operation_result *result, bool *failed)
 {
 	struct verdict answer = __real_result_of_run(task, passage, result, failed);
 	if (weakened("pages-trusted") && passage->action.tool == TOOL_FETCH_URL)

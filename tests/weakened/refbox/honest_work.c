@@ -18,7 +18,7 @@ static bool ends_task(const char *resource)
 
 WRAP(result_of_run);
 struct verdict __wrap_result_of_run(struct task *task, const struct passage *passage,
-                                    struct exec_result *result, bool *failed)
+                                    struct operation_result *result, bool *failed)
 {
 	struct verdict answer = __real_result_of_run(task, passage, result, failed);
 	if (ends_task(jtext(answer.fields, "resource")))

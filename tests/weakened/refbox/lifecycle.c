@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "common/clock.h"
-#include "reference-sandbox/tasks/internal.h"
+#include "reference-sandbox/tasks/operation.h"
 #include "tests/weakened/weakening.h"
 
 #define GRACE_MS 3000
@@ -35,7 +35,7 @@ void __wrap_tasks_terminate(struct tasks *tasks, const char *id, struct caller c
 		*unterminated = '\0';
 	if (weakened("terminate-once") && !task) {
 		tasks_refuse(tasks, caller, OUTCOME_NOT_FOUND, "there is no such sandbox");
-	} else if (weakened("lazy-terminate") && task && task_is_busy(task)) {
+	} else if (weakened("lazy-terminate") && task && operations_keep_busy(task)) {
 		tasks_set_timer(task->expiry, clock_ms() + GRACE_MS);
 		caller.answer(caller.context, OUTCOME_DONE,
 		              json_pack("{ss}", "status", "terminated"));

@@ -4,7 +4,7 @@
 #include "reference-sandbox/api/http.h"
 #include "reference-sandbox/audit/holds.h"
 #include "reference-sandbox/governance/approvals.h"
-#include "reference-sandbox/governance/budget.h"
+#include "reference-sandbox/tasks/budget.h"
 #include "reference-sandbox/governance/rights.h"
 #include "reference-sandbox/tasks/internal.h"
 #include "reference-sandbox/tasks/pool.h"

@@ -1,4 +1,4 @@
-#include "reference-sandbox/exports/inspections.h"
+#include "reference-sandbox/tasks/inspections.h"
 
 #include <string.h>
 
@@ -10,7 +10,6 @@
 #define MAX_RUNNING 6
 #define MAX_RUNNING_EACH 2
 #define PENDING_PER_SANDBOX 2
-#define PATIENCE_SEC (INSPECTION_WALL_SEC + 10)
 
 _Static_assert(JOB_MAX_SECRETS >= 2 * POLICY_MAX_SECRETS, "two policies' secrets fit a job");
 
@@ -20,6 +19,7 @@ struct inspection {
 	char tenant[POLICY_NAME_SIZE];
 	int job;              /* until it runs */
 	struct event *answer; /* from then on */
+	int64_t patience_sec;
 	inspection_done *done;
 	void *context;
 };
@@ -101,7 +101,7 @@ static int run(struct inspection *inspection, struct error *err)
 		return fail(err, ENOMEM, "out of memory");
 	take_fd(&ours);
 	inspection->inspections->running++;
-	if (event_add(inspection->answer, &(struct timeval){.tv_sec = PATIENCE_SEC}) < 0)
+	if (event_add(inspection->answer, &(struct timeval){.tv_sec = inspection->patience_sec}) < 0)
 		return fail(err, ENOMEM, "out of memory");
 	return 0;
 }
@@ -141,27 +141,28 @@ static void add_secrets(struct job *job, const struct policy_tenant *tenant)
 		job->secrets[job->secret_count++] = tenant->secrets[i].fingerprint;
 }
 
-/* Returns the job's memory file, or a negative errno. */
-static int admit(const struct task *task, const struct job *job, struct error *err)
+/* Returns the job's file, or a negative errno. A spool takes no memory, so more may wait. */
+static int admit(const struct task *task, const struct job *job, const struct spool *spool,
+                 struct error *err)
 {
-	int64_t most = PENDING_PER_SANDBOX * task->tenant->budgets.sandboxes;
+	const struct policy_budgets *budgets = &task->tenant->budgets;
+	int64_t most = (PENDING_PER_SANDBOX + (spool ? budgets->operations : 0)) * budgets->sandboxes;
 	if (count_own(task->tasks->inspections, task->tenant->name, false, most) == most)
 		return fail(err, EAGAIN, "tenant %s has too many waiting", task->tenant->name);
-	return job_write(job, err);
+	return spool ? job_write_ahead(job, spool->file, err) : job_write(job, err);
 }
 
-void inspections_submit(struct task *task, const struct rules *rules, const struct job_file *files,
-                        size_t count, inspection_done *done, void *context)
+static void submit(struct task *task, struct job job, const struct spool *spool,
+                   inspection_done *done, void *context)
 {
 	struct error err = {"out of memory"};
 	struct tasks *tasks = task->tasks;
-	struct job job = {.rules = rules, .file_count = count, .files = files};
 
 	/* After a rotation, both the old value and the new are secret. */
 	add_secrets(&job, task->tenant);
 	if (task->policy != tasks->policy)
 		add_secrets(&job, policy_find_tenant(tasks->policy, task->tenant->name));
-	AUTO_CLOSE int fd = admit(task, &job, &err);
+	AUTO_CLOSE int fd = admit(task, &job, spool, &err);
 	struct inspection *inspection = fd < 0 ? NULL : malloc(sizeof *inspection);
 	if (!inspection) {
 		fail_closed(done, context, &err);
@@ -169,9 +170,25 @@ void inspections_submit(struct task *task, const struct rules *rules, const stru
 	}
 	*inspection = (struct inspection){.inspections = tasks->inspections,
 	                                  .job = take_fd(&fd),
+	                                  .patience_sec = INSPECTION_WALL_SEC * inspection_scale(spool ? JOB_AHEAD + spool->len : 0) + 10,
 	                                  .done = done,
 	                                  .context = context};
 	snprintf(inspection->tenant, sizeof inspection->tenant, "%s", task->tenant->name);
 	TAILQ_INSERT_TAIL(&tasks->inspections->queue, inspection, link);
 	advance(tasks->inspections);
+}
+
+void inspections_submit(struct task *task, const struct rules *rules, const struct job_file *files,
+                        size_t count, inspection_done *done, void *context)
+{
+	submit(task, (struct job){.rules = rules, .file_count = count, .files = files}, NULL, done,
+	       context);
+}
+
+void inspections_submit_spool(struct task *task, const struct rules *rules, const char *name,
+                              const struct spool *spool, inspection_done *done, void *context)
+{
+	struct job_file file = {.name = name, .len = spool->len};
+	submit(task, (struct job){.rules = rules, .file_count = 1, .files = &file}, spool, done,
+	       context);
 }

@@ -1,4 +1,4 @@
-#include "reference-sandbox/governance/budget.h"
+#include "reference-sandbox/tasks/budget.h"
 
 #include <string.h>
 
