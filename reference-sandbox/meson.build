@@ -76,7 +76,7 @@ foreach table, inputs : {
   'bundle_files': ['supervisor/oci.json', 'supervisor/seccomp.json'],
   'guest_files': [guest_agent, statx_shim, 'guest/warm.py', 'guest/context.py'],
   'openapi': ['api/openapi.json'],
-  'tool_contracts': ['governance/tools.json'],
+  'tool_contracts': ['governance/tools.json', 'governance/operations.json'],
 }
   refbox_embedded += custom_target(input: inputs, output: table + '.c', command: [embed, table])
 endforeach

@@ -11,6 +11,12 @@ static void list_tools(struct call *call)
 	           tool_contracts->size);
 }
 
+static void list_operations(struct call *call)
+{
+	const struct embedded *contracts = &tool_contracts[CONTRACTS_OF_OPERATIONS];
+	http_reply(call->request, 200, NULL, "application/json", contracts->data, contracts->size);
+}
+
 static void call_tool(struct call *call)
 {
 	AUTO_JDOC struct jdoc body = {0};
@@ -124,6 +130,7 @@ static void show_switches(struct call *call)
 
 const struct route governance_routes[] = {
 	{"GET", "/v1/tools", ANYONE, SMALL_BODY, list_tools},
+	{"GET", "/v1/operations", ANYONE, SMALL_BODY, list_operations},
 	{"POST", "/v1/sandboxes/*/tools", TOKEN, LARGE_BODY, call_tool},
 	{"GET", "/v1/evidence/*", TENANT, SMALL_BODY, evidence},
 	{"POST", "/v1/sandboxes/*/usage", TENANT, SMALL_BODY, usage},

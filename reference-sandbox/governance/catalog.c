@@ -4,8 +4,11 @@
 
 static size_t max_input_bytes[TOOLBOX_ROWS];
 
-static int load_list(struct jnode contracts, size_t count, struct error *err)
+static int load_list(const struct embedded *file, const char *key, size_t count, struct error *err)
 {
+	AUTO_JDOC struct jdoc doc = {0};
+	TRY(jdoc_parse(&doc, file->name, 1, file->data, file->size, err));
+	struct jnode contracts = jnode_get(jdoc_root(&doc), key);
 	TRY(jnode_array(contracts, count, count, err));
 	for (size_t i = 0; i < count; i++) {
 		int64_t limit;
@@ -21,11 +24,8 @@ static int load_list(struct jnode contracts, size_t count, struct error *err)
 
 int catalog_load(struct error *err)
 {
-	AUTO_JDOC struct jdoc doc = {0};
-	TRY(jdoc_parse(&doc, tool_contracts->name, 1, tool_contracts->data, tool_contracts->size,
-	               err));
-	TRY(load_list(jnode_get(jdoc_root(&doc), "tools"), TOOLS, err));
-	return load_list(jnode_get(jdoc_root(&doc), "operations"), TOOLBOX_ROWS - TOOLS, err);
+	TRY(load_list(&tool_contracts[CONTRACTS_OF_TOOLS], "tools", TOOLS, err));
+	return load_list(&tool_contracts[CONTRACTS_OF_OPERATIONS], "operations", TOOLBOX_ROWS - TOOLS, err);
 }
 
 int catalog_find(const char *name)

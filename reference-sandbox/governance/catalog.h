@@ -1,9 +1,13 @@
-/* The tools' contracts, as tools.json publishes them. */
+/* The tools' contracts, as tools.json and operations.json publish them. */
 #pragma once
 
 #include "common/embed.h"
 #include "reference-sandbox/governance/toolbox.h"
 
+enum {
+	CONTRACTS_OF_TOOLS,
+	CONTRACTS_OF_OPERATIONS,
+};
 extern const struct embedded tool_contracts[];
 
 /* Once in a process, before the rest. */

@@ -20,7 +20,7 @@ void gate_report_tokens(struct tasks *tasks, const char *id, int64_t tokens, str
 
 /*
  * Starts an operation beside any others. `call` is {"tool", "arguments"} and perhaps "approval_id",
- * for any entry of "tools" or "operations" in tools.json. It is borrowed, and must not be changed
+ * for any entry of tools.json or operations.json. It is borrowed, and must not be changed
  * afterwards. Only run_code and run_command are still one at a time: prefer run_process.
  *
  * The work goes on if the peer leaves. Only with "background" may it outlast the task's timeout_sec.

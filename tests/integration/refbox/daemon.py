@@ -15,6 +15,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from urllib.parse import urlencode
 
 import jsonschema
 
@@ -24,6 +25,7 @@ CACHE = Path(os.environ.get("SANDPROOF_CACHE", "/var/cache/sandproof"))
 RUNSC_BUILDS = ["bookworm", "bookworm-backports"]
 OPENAPI = json.loads((SOURCE_ROOT / "reference-sandbox/api/openapi.json").read_text())
 IMAGE = "python:3.11-slim"
+DATA_IMAGE = "python:3.11-data"
 KEY_A = "key-of-tenant-a-" + "a" * 32
 KEY_B = "key-of-tenant-b-" + "b" * 32
 APPROVER_KEY = "key-of-the-approver-" + "c" * 32
@@ -44,6 +46,14 @@ def configuration(a=None, **settings):
     return {"format": 1, "tenants": tenants,
             "approvers": [{"name": "security", "key": APPROVER_KEY}],
             "operators": [{"name": "on-call", "key": OPERATOR_KEY}], **settings}
+
+
+def import_data_image(folder):
+    """Gives the daemon of that folder DATA_IMAGE, which has pandas and matplotlib."""
+    root = CACHE / "images/data/rootfs"
+    with subprocess.Popen(["tar", "-C", root, "-c", "."], stdout=subprocess.PIPE) as tar:
+        subprocess.run([REFBOX, "image", "import", "--state", Path(folder) / "state", "-",
+                        DATA_IMAGE], stdin=tar.stdout, check=True)
 
 
 def wait_until(condition, what):
@@ -100,10 +110,13 @@ def _resolved(node):
     return OPENAPI["components"][section][name]
 
 
-def _validate(value, described):
-    schema = described["content"]["application/json"]["schema"]
+def _validate_schema(value, schema):
     jsonschema.Draft7Validator({"allOf": [schema], "components": OPENAPI["components"]}) \
         .validate(value)
+
+
+def _validate(value, described):
+    _validate_schema(value, described["content"]["application/json"]["schema"])
 
 
 def _hold_to_openapi(method, target, body, reply):
@@ -127,7 +140,9 @@ class Reply:
     def __init__(self, response):
         self.status = response.status
         self.headers = response.headers
-        self.text = response.read().decode()
+        self.bytes = response.read()
+        self.text = self.bytes.decode(errors="replace" if self.status == 200 and
+                                      "octet" in self.headers.get_content_type() else "strict")
         is_json = self.headers.get_content_type() == "application/json"
         self.json = json.loads(self.text) if is_json else None
 
@@ -168,6 +183,73 @@ class Sandbox:
         reply = self.call(tool, **arguments)
         assert reply.status == 200, reply
         return reply["data"]
+
+    def operate(self, tool, approval_id=None, **arguments):
+        body = {"tool": tool, "arguments": arguments}
+        if approval_id:
+            body["approval_id"] = approval_id
+        return self.refbox.request("POST", self.path + "/operations", body, key=self.token)
+
+    def did(self, tool, **arguments):
+        """What an operation that must succeed brings back."""
+        reply = self.operate(tool, **arguments)
+        assert reply.status == 200, reply
+        return reply["data"]
+
+    def shell(self, code, **arguments):
+        return self.did("run_process", language="shell", code=code, **arguments)
+
+    def background(self, code, language="shell", **arguments):
+        """Returns its number."""
+        reply = self.operate("run_process", language=language, code=code, background=True,
+                             **arguments)
+        assert reply.status == 202, reply
+        return reply["operation"]
+
+    def operation(self, number):
+        return self.refbox.request("GET", f"{self.path}/operations/{number}", key=self.token)
+
+    def operations(self):
+        return self.refbox.request("GET", self.path + "/operations", key=self.token)["operations"]
+
+    def await_output(self, number, text):
+        wait_until(lambda: text in self.operation(number)["stdout"], f"it has printed {text}")
+
+    def await_result(self, number):
+        return wait_until(lambda: self.operation(number).json.get("result"), "it has ended")
+
+    def signal(self, number, name="KILL"):
+        return self.refbox.request("POST", f"{self.path}/operations/{number}/signal",
+                                   {"signal": name}, key=self.token)
+
+    @contextlib.contextmanager
+    def streaming(self, tool=None, number=None, **arguments):
+        """Gives the lines of a new operation, or of the one with that number, as they come."""
+        def lines():
+            for line in response:
+                _validate_schema(event := json.loads(line),
+                                 OPENAPI["components"]["schemas"]["StreamLine"])
+                yield event
+
+        headers = {"Authorization": f"Bearer {self.token}"}
+        with contextlib.closing(self.refbox.connect()) as connection:
+            if tool:
+                connection.request("POST", self.path + "/operations", json.dumps(
+                    {"tool": tool, "arguments": arguments, "stream": True}), headers)
+            else:
+                connection.request("GET", f"{self.path}/operations/{number}/output", None, headers)
+            with connection.getresponse() as response:
+                assert response.headers.get_content_type() == "application/x-ndjson", \
+                    response.read()
+                yield lines()
+
+    def upload(self, path, data, kind="files", **query):
+        return self.refbox.request(
+            "PUT", f"{self.path}/{kind}?{urlencode({'path': path, **query})}", data, self.token)
+
+    def download(self, path, kind="files"):
+        return self.refbox.request("GET", f"{self.path}/{kind}?{urlencode({'path': path})}",
+                                   key=self.token)
 
     def propose(self, kind, **arguments):
         return self.refbox.request("POST", self.path + "/proposals",

@@ -40,8 +40,8 @@ class Promise:
         if events[-1]["reason"] == "crash":
             assert events[-2]["type"] == "gap"
 
-        numbers = {event["code_digest"]: event["exec"] for event in events
-                   if event["type"] == "exec"}
+        numbers = {event.get("arguments", event).get("code_digest"): event["exec"]
+                   for event in events if event["type"] in ("exec", "tool_call")}
         ended = {event["exec"] for event in events if event["type"] == "exec_end"}
         opened = {event["path"] for event in events if event["type"] == "file_open"}
         for mark, (code, ran) in self.execs.items():
@@ -77,13 +77,14 @@ class Ledger:
         self.statuses.add(reply.status)
         return reply.status < 300
 
-    def _exec(self, promise):
+    def _exec(self, promise, run):
         mark = f"mark-{next(self._numbers)}"
-        reply = promise.sandbox.exec(self._code(mark))
-        if self._heard(reply, 200, 410, 413, 503) and reply["exit_code"] == 0:
-            assert reply["stdout"] == "inside\n"
-        if "stdout" in reply.json:
-            promise.execs[mark] = self._code(mark), "inside" in reply["stdout"]
+        reply = run(self._code(mark))
+        data = reply.json.get("data", reply.json)
+        if self._heard(reply, 200, 404, 410, 413, 503) and data["exit_code"] == 0:
+            assert data["stdout"] == "inside\n"
+        if "stdout" in data:
+            promise.execs[mark] = self._code(mark), "inside" in data["stdout"]
 
     def live_once(self):
         """Returns whether every step succeeded."""
@@ -92,8 +93,12 @@ class Ledger:
             return False
         promise = Promise(Sandbox(self.refbox, KEY_A, created.json))
         self.promises.append(promise)
-        for _ in range(3):
-            self._exec(promise)
+        sandbox = promise.sandbox
+        self._exec(promise, sandbox.exec)
+        self._heard(sandbox.operate("run_process", argv=["sleep", "600"], background=True),
+                    202, 410, 413, 503)
+        self._exec(promise, lambda code: sandbox.operate("run_statement", code=code))
+        self._exec(promise, sandbox.exec)
         page = self.refbox.request("GET", promise.sandbox.path + "/audit")
         if self._heard(page, 200, 503):
             promise.events = page["events"]

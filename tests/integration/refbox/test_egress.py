@@ -354,3 +354,13 @@ def test_a_sandbox_leaves_no_link_behind(world, runsc, tmp_path, ending):
             refbox.process.kill()
             refbox.wait()
         wait_until(lambda: links(guest_side) == ["lo"], "the link has gone")
+
+
+def test_a_create_can_narrow_the_allow_list_but_not_widen_it(world, refbox):
+    assert refbox.try_create(network="allowlist", hosts=["forbidden.test"]).status == 403
+    with refbox.create(network="allowlist", hosts=["Allowed.test"]) as narrow:
+        assert narrow.call("fetch_url", url="http://allowed.test/").status == 200
+        with world.watch() as arrivals:
+            assert narrow.call("fetch_url", url="http://six.test/")["error"] == "network_denied"
+            assert narrow.shell("getent hosts six.test")["denied_host"] == "six.test"
+        assert not arrivals.addresses

@@ -191,7 +191,25 @@ class Life:
         sandbox = self.create(lifetime_sec=1, timeout_sec=1)
         assert sandbox.await_event("end")["reason"] == "expired"
 
-    MANNERS = [orderly, refused_the_network, slow, vanishes_in_mid_request, orderly,
+    def has_a_session(self):
+        """It ends with a context, a server, a stream and an upload all still under way."""
+        sandbox = self.create()
+        assert sandbox.upload("given", self.mark.encode()).status == 200
+        sandbox.did("run_statement", code="text = open('given').read()")
+        assert sandbox.did("run_statement", code="print(text)")["stdout"] == self.mark + "\n"
+        assert sandbox.download("given").text == self.mark
+        server = sandbox.background("echo up; sleep 600 & cat", stdin=True)
+        with sandbox.streaming(number=server) as lines:  # and leaves it
+            assert next(lines)["event"] == "started"
+        with sandbox.streaming(number=server) as lines, \
+                contextlib.closing(self.refbox.connect()) as uploading:
+            uploading.request("PUT", sandbox.path + "/files?path=half", b"x", {
+                "Authorization": f"Bearer {sandbox.token}", "Content-Length": "2"})
+            wait_until(lambda: len(sandbox.operations()) == 3, "the upload has begun")
+            self.end(sandbox, 6)
+            assert list(lines)[-1]["http_status"] == uploading.getresponse().status == 410
+
+    MANNERS = [orderly, refused_the_network, slow, vanishes_in_mid_request, has_a_session,
                vanishes_in_mid_exec, vanishes_before_it_has_its_sandbox, never_terminates]
 
 

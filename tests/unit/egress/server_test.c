@@ -99,9 +99,9 @@ Test(server, a_barrier_follows_the_events_that_came_before_it)
 Test(server, a_grant_must_name_what_exists_and_cannot_be_replaced)
 {
 	OK(egress_grant(api, "two", &grant, &err));
-	OK(egress_grant(api, "one", &(struct egress_grant){2, "a", true, 0}, &err));
-	OK(egress_grant(api, "one", &(struct egress_grant){1, "b", true, 0}, &err));
-	OK(egress_grant(api, "one", &(struct egress_grant){1, "a", false, 0}, &err));
+	OK(egress_grant(api, "one", &(struct egress_grant){2, "a", true, 0, {0}}, &err));
+	OK(egress_grant(api, "one", &(struct egress_grant){1, "b", true, 0, {0}}, &err));
+	OK(egress_grant(api, "one", &(struct egress_grant){1, "a", false, 0, {0}}, &err));
 	OK(egress_grant(api, "one", &grant, &err));
 	for (int i = 0; i < 4; i++)
 		expect_event(EGRESS_BROKEN, "grant");
