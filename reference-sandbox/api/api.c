@@ -116,7 +116,8 @@ static int start(struct api *api, struct error *err)
 		return fail_errno(err, "create an event loop");
 	TRY(tasks_start(tasks, err));
 	api->backend.tasks = tasks;
-	TRY(shelf_open(tasks->fleet.base, tasks->audit, "/" SHELF_FOLDER, &api->backend.shelf, err));
+	TRY(shelf_open(tasks->fleet.base, tasks->audit, "/" SHELF_FOLDER, &api->backend.shelf,
+	               err));
 	TRY(gate_start(err));
 	TRY(hear_supervisor(api, err));
 	TRY(watch(api, tasks->fleet.supervisor, err));

@@ -26,7 +26,7 @@ struct call {
 	const struct policy_tenant *tenant; /* or NULL */
 	const struct policy_staff *staff;   /* on an approver's or an operator's route */
 	char id[CALL_ID_SIZE];              /* the path's "*"; empty if that cannot be an id */
-	uint32_t number; /* the path's "#"; 0 if that cannot be an operation's */
+	uint32_t number;                    /* the path's "#"; 0 if that cannot be an operation's */
 	struct audit_record sandbox;        /* below /v1/sandboxes/; never another tenant's */
 };
 

@@ -56,17 +56,19 @@ static void carry(struct call *call, const char *tool)
 		                 "the query must be NAME=VALUE pairs in percent-encoded UTF-8");
 		return;
 	}
-	AUTO_JSON json_t *asked = json_pack("{ss sO sO*}", "tool", tool, "arguments", arguments,
-	                                    "approval_id", json_object_get(arguments, "approval_id"));
+	AUTO_JSON json_t *asked =
+		json_pack("{ss sO sO*}", "tool", tool, "arguments", arguments, "approval_id",
+	                  json_object_get(arguments, "approval_id"));
 	json_object_del(arguments, "approval_id");
 	struct carrier *carrier = asked ? malloc(sizeof *carrier) : NULL;
 	if (!carrier) {
 		http_reply_json(call->request, 503, NULL);
 		return;
 	}
-	*carrier = (struct carrier){
-		.peer = {.ended = on_ended, .wants_upload = on_wants_upload, .download = on_download},
-		.request = call->request};
+	*carrier = (struct carrier){.peer = {.ended = on_ended,
+	                                     .wants_upload = on_wants_upload,
+	                                     .download = on_download},
+	                            .request = call->request};
 	gate_operate(call->tasks, call->id, asked, &carrier->peer);
 }
 

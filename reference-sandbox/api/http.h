@@ -24,7 +24,8 @@ struct http_request {
 	void *context;             /* the server's */
 };
 
-/* In place of a limit: the request is served once its head is in, and http_follow() gets its body. */
+/* In place of a limit: the request is served once its head is in, and http_follow() gets its body.
+ */
 #define HTTP_STREAMED (SIZE_MAX / 2)
 
 struct http_handler {
@@ -73,7 +74,7 @@ const char *http_header(const struct http_request *request, const char *name);
 struct http_flow {
 	void (*body)(void *context, const char *data, size_t len); /* then, with none, its end */
 	void (*drained)(void *context); /* all that was written has left */
-	void (*gone)(void *context);    /* or has stalled for 30 s; the request must still be ended */
+	void (*gone)(void *context); /* or has stalled for 30 s; the request must still be ended */
 	void *context;
 };
 

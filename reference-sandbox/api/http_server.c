@@ -123,15 +123,16 @@ static void enter(struct connection *connection, enum state state)
 		bufferevent_disable(connection->stream, EV_READ);
 }
 
-struct evbuffer *connection_begin_answer(struct connection *connection, int status, const char *headers,
-                                     const char *type, uint64_t len)
+struct evbuffer *connection_begin_answer(struct connection *connection, int status,
+                                         const char *headers, const char *type, uint64_t len)
 {
 	char framing[48] = "";
 	const char *method = connection->intake.request.method;
 	if (!connection->stream)
 		return NULL;
 	struct evbuffer *output = bufferevent_get_output(connection->stream);
-	connection->is_chunked = len == HTTP_NO_LENGTH && connection->intake.message.parser.http_minor;
+	connection->is_chunked =
+		len == HTTP_NO_LENGTH && connection->intake.message.parser.http_minor;
 	if (connection->is_chunked)
 		snprintf(framing, sizeof framing, "Transfer-Encoding: chunked\r\n");
 	else if (len != HTTP_NO_LENGTH)
@@ -305,7 +306,8 @@ static void on_readable(struct bufferevent *stream, void *context)
 	enum intake_progress progress = intake_read(&connection->intake, input);
 	if (progress == INTAKE_HEAD_READ) {
 		admit(connection);
-		progress = connection->has_body_to_come ? INTAKE_COMPLETE : intake_read(&connection->intake, input);
+		progress = connection->has_body_to_come ? INTAKE_COMPLETE
+		                                        : intake_read(&connection->intake, input);
 	}
 	if (progress == INTAKE_COMPLETE)
 		serve(connection);

@@ -47,7 +47,8 @@ bool http_write(struct http_request *request, const void *data, size_t len)
 	struct evbuffer *output = bufferevent_get_output(connection->stream);
 	bool is_framed = connection->is_chunked && len;
 	if ((is_framed && evbuffer_add_printf(output, "%zx\r\n", len) < 0) ||
-	    evbuffer_add(output, data, len) < 0 || (is_framed && evbuffer_add(output, "\r\n", 2) < 0)) {
+	    evbuffer_add(output, data, len) < 0 ||
+	    (is_framed && evbuffer_add(output, "\r\n", 2) < 0)) {
 		bufferevent_free(TAKE_PTR(connection->stream));
 		evtimer_add(connection->deadline, &(struct timeval){0});
 		return false;

@@ -29,7 +29,8 @@ static bool write_line(struct follower *follower, json_t *value)
 {
 	AUTO_JSON json_t *owned = value;
 	AUTO_BUF struct buf line = BUF_INIT(MAX_LINE);
-	if (compact_write(owned, COMPACT_AS_INSERTED, add_text, &line) < 0 || buf_puts(&line, "\n") < 0)
+	if (compact_write(owned, COMPACT_AS_INSERTED, add_text, &line) < 0 ||
+	    buf_puts(&line, "\n") < 0)
 		return false;
 	if (!http_write(follower->request, line.data, line.len))
 		gate_pause(&follower->peer, true);
@@ -53,7 +54,8 @@ static void on_started(struct peer *peer)
 	                            (json_int_t)peer->operation, "pid", (json_int_t)peer->pid);
 	if (follower->streams) {
 		follower->has_begun = true;
-		http_begin_stream(follower->request, 200, NULL, "application/x-ndjson", HTTP_NO_LENGTH);
+		http_begin_stream(follower->request, 200, NULL, "application/x-ndjson",
+		                  HTTP_NO_LENGTH);
 		write_line(follower, started);
 	} else if (peer->background) {
 		gate_leave(peer);
@@ -77,8 +79,9 @@ static void on_ended(struct peer *peer, enum outcome outcome, json_t *fields)
 		json_object_del(json_object_get(result, "data"), stream_names[stream]);
 	}
 	json_object_del(json_object_get(result, "data"), "dropped_bytes");
-	bool is_whole = write_line(follower, json_pack("{ss si so}", "event", "ended", "http_status",
-	                                               call_status(outcome), "result", result));
+	bool is_whole =
+		write_line(follower, json_pack("{ss si so}", "event", "ended", "http_status",
+	                                       call_status(outcome), "result", result));
 	http_end_stream(follower->request, is_whole);
 }
 
@@ -102,13 +105,15 @@ static struct peer *follow(const struct call *call, bool streams)
 		http_reply_json(call->request, 503, NULL);
 		return NULL;
 	}
-	*follower = (struct follower){
-		.peer = {.ended = on_ended, .started = on_started, .output = streams ? on_output : NULL},
-		.request = call->request,
-		.streams = streams};
+	*follower = (struct follower){.peer = {.ended = on_ended,
+	                                       .started = on_started,
+	                                       .output = streams ? on_output : NULL},
+	                              .request = call->request,
+	                              .streams = streams};
 	if (streams)
-		http_follow(call->request, (struct http_flow){
-						   .drained = on_drained, .gone = on_gone, .context = follower});
+		http_follow(call->request, (struct http_flow){.drained = on_drained,
+		                                              .gone = on_gone,
+		                                              .context = follower});
 	return &follower->peer;
 }
 
@@ -166,7 +171,8 @@ static void send_signal(struct call *call)
 	    (name.value && jnode_choice(name, names, &choice, &err) < 0))
 		call_refuse_malformed(call, &err);
 	else
-		gate_signal(call->tasks, call->id, call->number, signals[choice], call_caller(call));
+		gate_signal(call->tasks, call->id, call->number, signals[choice],
+		            call_caller(call));
 }
 
 const struct route operation_routes[] = {

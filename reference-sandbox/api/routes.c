@@ -9,7 +9,8 @@
 #include "reference-sandbox/tasks/turns.h"
 
 static const struct route *const tables[] = {
-	sandbox_routes, audit_routes, governance_routes, export_routes, incident_routes, operation_routes, file_routes,
+	sandbox_routes,  audit_routes,     governance_routes, export_routes,
+	incident_routes, operation_routes, file_routes,
 };
 
 static const char *const credentials[] = {

@@ -4,7 +4,8 @@
 #include "reference-sandbox/api/http.h"
 #include "reference-sandbox/tasks/spool.h"
 
-/* With these, a browser saves a file and runs nothing. Every answer has "nosniff" and "no-store". */
+/* With these, a browser saves a file and runs nothing. Every answer has "nosniff" and "no-store".
+ */
 #define INERT_HEADERS                         \
 	"Content-Disposition: attachment\r\n" \
 	"Content-Security-Policy: default-src 'none'; sandbox\r\n"

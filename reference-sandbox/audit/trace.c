@@ -135,8 +135,8 @@ static void report_file(struct trace *trace, enum flood_kind kind, const char *a
 	if (has_room && is_new(account, &act)) {
 		flood_logged(&account->flood, kind, len);
 		report(trace, account, flood_types[kind],
-		            json_pack("{so si ss*}", "path", json_stringn_nocheck(path, len), "pid",
-		                      process, "access", access));
+		       json_pack("{so si ss*}", "path", json_stringn_nocheck(path, len), "pid",
+		                 process, "access", access));
 	} else if (!has_room || kind == FLOOD_FILE_DENY) {
 		flood_count(&account->flood, kind, path, len);
 	}

@@ -79,7 +79,8 @@ struct egress_grant {
 	char tenant[POLICY_NAME_SIZE];
 	bool allowlist;   /* false for network "none": attempts are still recorded */
 	uint32_t secrets; /* 1 << policy_find_secret(), for each that the task asked for */
-	uint8_t waived[POLICY_MAX_RULES / 8]; /* a bit for each of the tenant's rules that is left out */
+	uint8_t waived[POLICY_MAX_RULES /
+	               8]; /* a bit for each of the tenant's rules that is left out */
 };
 
 /*

@@ -29,8 +29,7 @@ struct sandbox {
 	/* What approvers have added, and until when. A rule whose time has passed has no methods.
 	 */
 	bool allowlist;
-	struct policy_tenant
-		widened; /* the tenant, with `own_rules` once they differ */
+	struct policy_tenant widened; /* the tenant, with `own_rules` once they differ */
 	bool own_rules;
 	size_t domain_count;
 	int64_t domains_until[EGRESS_MAX_DOMAINS];

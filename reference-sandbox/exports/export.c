@@ -6,9 +6,9 @@
 #include "common/text.h"
 #include "reference-sandbox/exports/exports.h"
 #include "reference-sandbox/exports/findings.h"
-#include "reference-sandbox/tasks/inspections.h"
 #include "reference-sandbox/exports/shelf.h"
 #include "reference-sandbox/tasks/copy.h"
+#include "reference-sandbox/tasks/inspections.h"
 
 struct departure {
 	struct tasks *tasks;
@@ -66,8 +66,8 @@ static void keep(struct task *task, const struct departure *departure,
 	                           .digest = departure->digest,
 	                           .bytes = (int64_t)departure->bytes.len,
 	                           .expires = ledger_now() + 1000 * rules->retention_sec};
-	int rc = shelf_put(departure->shelf, &copy, buf_str(&departure->bytes), rules->quota_mb << 20,
-	                   &err);
+	int rc = shelf_put(departure->shelf, &copy, buf_str(&departure->bytes),
+	                   rules->quota_mb << 20, &err);
 	if (rc == -EDQUOT) {
 		assessment_add(assessment, REASON_QUOTA, 0, NULL, NULL);
 		refuse(task, departure, assessment, rules);

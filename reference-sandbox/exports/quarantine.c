@@ -5,7 +5,7 @@
 #include "reference-sandbox/tasks/inspections.h"
 
 /* With the last two, the file could not be searched to its end. */
-#define NEVER_LEAVES                                                                  \
+#define NEVER_LEAVES                                                          \
 	(1U << REASON_CREDENTIAL | 1U << REASON_PATTERN | 1U << REASON_SIZE | \
 	 1U << REASON_ARCHIVE_LIMIT | 1U << REASON_INSPECTION_FAILED)
 
@@ -79,8 +79,8 @@ void quarantine_inputs(struct operation *operation, const struct exec_request *r
 	}
 	struct quarantine *quarantine = begin(operation, rules, names, done);
 	if (quarantine)
-		inspections_submit(operation->task, rules, files, request->file_count, on_assessment,
-		                   quarantine);
+		inspections_submit(operation->task, rules, files, request->file_count,
+		                   on_assessment, quarantine);
 }
 
 static void inspect_spool(struct operation *operation, const struct rules *rules, const char *name,
@@ -102,7 +102,8 @@ static void inspect_spool(struct operation *operation, const struct rules *rules
 uint64_t quarantine_upload_limit(const struct task *task)
 {
 	const struct rules *rules = &task->tenant->inputs;
-	return json_object_get(rules->source, "max_bytes") ? (uint64_t)rules->max_bytes : UINT64_MAX;
+	return json_object_get(rules->source, "max_bytes") ? (uint64_t)rules->max_bytes
+	                                                   : UINT64_MAX;
 }
 
 void quarantine_upload(struct operation *operation, const char *name, const struct spool *spool,

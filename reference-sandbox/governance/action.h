@@ -19,13 +19,13 @@ struct action {
 	struct exec_request request; /* the path of a file that is written may be absolute */
 
 	bool background;
-	bool in_detail; /* a listing */
-	bool closes_input;   /* after those bytes */
-	int64_t timeout_sec; /* 0 for the longest that is allowed */
-	uint32_t target;     /* a process or a context; 0 for the default context */
-	json_t *variables;   /* or NULL */
-	const char *tag;     /* or NULL */
-	const char *digest;  /* that an upload must have, or NULL */
+	bool in_detail;           /* a listing */
+	bool closes_input;        /* after those bytes */
+	int64_t timeout_sec;      /* 0 for the longest that is allowed */
+	uint32_t target;          /* a process or a context; 0 for the default context */
+	json_t *variables;        /* or NULL */
+	const char *tag;          /* or NULL */
+	const char *digest;       /* that an upload must have, or NULL */
 	struct wire_range wanted; /* by read_file */
 
 	json_t *whole;  /* the arguments with defaults filled in */

@@ -25,7 +25,8 @@ static int load_list(const struct embedded *file, const char *key, size_t count,
 int catalog_load(struct error *err)
 {
 	TRY(load_list(&tool_contracts[CONTRACTS_OF_TOOLS], "tools", TOOLS, err));
-	return load_list(&tool_contracts[CONTRACTS_OF_OPERATIONS], "operations", TOOLBOX_ROWS - TOOLS, err);
+	return load_list(&tool_contracts[CONTRACTS_OF_OPERATIONS], "operations",
+	                 TOOLBOX_ROWS - TOOLS, err);
 }
 
 int catalog_find(const char *name)

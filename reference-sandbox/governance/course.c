@@ -24,8 +24,8 @@ json_t *course_describe(const struct operation *operation)
 	                     : operation->owner                    ? "running"
 	                                                           : "lingering";
 	AUTO_JSON json_t *fields =
-		json_pack("{sI ss sb so*}", "operation", (json_int_t)operation->number, "status", status,
-	                  "background", operation->terms.background, "pid",
+		json_pack("{sI ss sb so*}", "operation", (json_int_t)operation->number, "status",
+	                  status, "background", operation->terms.background, "pid",
 	                  operation->pid ? json_integer(operation->pid) : NULL);
 	return json_object_update(fields, operation->label) < 0 ? NULL : TAKE_PTR(fields);
 }
@@ -43,8 +43,8 @@ static void remember(const struct operation *operation, struct verdict answer)
 		state->ended = json_array();
 	if (json_array_size(state->ended) == ENDED_KEPT)
 		json_array_remove(state->ended, 0);
-	json_array_append_new(state->ended,
-	                      json_pack("{si so}", "outcome", answer.outcome, "operation", described));
+	json_array_append_new(state->ended, json_pack("{si so}", "outcome", answer.outcome,
+	                                              "operation", described));
 }
 
 static void tell_peers(void *context, enum outcome outcome, json_t *fields)
@@ -156,7 +156,8 @@ static void on_abandoned(struct operation *operation)
 	struct verdict verdict = verdict_of(OUTCOME_GONE, "the sandbox has ended");
 	json_object_set_new(verdict.fields, "reason",
 	                    json_string(ending_names[operation->task->ending]));
-	(operation->stage == OPERATION_WAITING ? course_refuse : finish_as)(operation->context, verdict);
+	(operation->stage == OPERATION_WAITING ? course_refuse : finish_as)(operation->context,
+	                                                                    verdict);
 }
 
 static void on_started(struct operation *operation)
@@ -191,7 +192,8 @@ static void on_taken(struct operation *operation)
 		transfer_feed(passage);
 }
 
-const struct operation_owner course_owner = {on_ended, on_abandoned, on_started, on_output, on_taken};
+const struct operation_owner course_owner = {on_ended, on_abandoned, on_started, on_output,
+                                             on_taken};
 
 static void let_through(struct passage *passage)
 {
@@ -224,7 +226,8 @@ static void run(struct passage *passage)
 		.timeout_sec = action->timeout_sec,
 		.room = result_room(task, action),
 		.background = action->background,
-		.denial_fails = action->request.act == WIRE_EXEC || action->request.act == WIRE_FETCH,
+		.denial_fails =
+			action->request.act == WIRE_EXEC || action->request.act == WIRE_FETCH,
 		.host = json_string_value(json_object_get(action->origin, "host"))};
 	if (transfer_prepare(passage, &terms) < 0) {
 		course_refuse(passage, transfer_lacks_room());

@@ -6,7 +6,8 @@
 /* The owner of each passage's operation, whose context the passage is. */
 extern const struct operation_owner course_owner;
 
-/* Each sees to it that the peers are answered and the passage is freed, perhaps before it returns. */
+/* Each sees to it that the peers are answered and the passage is freed, perhaps before it returns.
+ */
 void course_refuse(struct passage *passage, struct verdict verdict);
 void course_begin(struct passage *passage);
 

@@ -125,19 +125,22 @@ static int by_name(const void *left, const void *right)
 static json_t *describe_entry(const struct entry *entry, bool in_detail)
 {
 	static const char *const kinds[WIRE_KINDS] = {"file", "folder", "link", "other"};
-	return json_pack("{so ss sI so* so*}", "name", data_text(entry->name, entry->head.name_len), "type",
-	                 kinds[entry->head.kind], "size", (json_int_t)entry->head.size, "mode", in_detail ? json_sprintf("%04o", entry->head.mode & 0777) : NULL, "modified", in_detail ? json_integer(entry->head.modified) : NULL);
+	return json_pack("{so ss sI so* so*}", "name", data_text(entry->name, entry->head.name_len),
+	                 "type", kinds[entry->head.kind], "size", (json_int_t)entry->head.size,
+	                 "mode", in_detail ? json_sprintf("%04o", entry->head.mode & 0777) : NULL,
+	                 "modified", in_detail ? json_integer(entry->head.modified) : NULL);
 }
 
 json_t *data_entry(const struct buf *bytes)
 {
 	struct entry entry;
 	size_t at = 0;
-	return take_entry(bytes, &at, &entry) > 0 && at == bytes->len ? describe_entry(&entry, true) : NULL;
+	return take_entry(bytes, &at, &entry) > 0 && at == bytes->len ? describe_entry(&entry, true)
+	                                                              : NULL;
 }
 
 static json_t *listing(const struct buf *entries, bool cut, const char *folder,
-                     const struct rights *rights, size_t room, bool in_detail)
+                       const struct rights *rights, size_t room, bool in_detail)
 {
 	AUTO_FREE struct entry *found =
 		calloc(entries->len / sizeof(struct wire_entry) + 1, sizeof *found);
@@ -185,9 +188,9 @@ static json_t *strings_of(const json_t *object, const char *const names[])
 static int add_result(json_t *data, const json_t *line)
 {
 	static const char *const parts[] = {"name", "value", "traceback", NULL};
-	static const char *const types[] = {"text/plain",    "text/html", "text/markdown", "text/latex",
-	                                    "image/svg+xml", "image/png", "image/jpeg",    "application/json",
-	                                    NULL};
+	static const char *const types[] = {"text/plain", "text/html",        "text/markdown",
+	                                    "text/latex", "image/svg+xml",    "image/png",
+	                                    "image/jpeg", "application/json", NULL};
 	AUTO_JSON json_t *error = strings_of(json_object_get(line, "error"), parts);
 	AUTO_JSON json_t *forms = strings_of(json_object_get(line, "data"), types);
 	if (json_object_size(error) == ARRAY_LEN(parts) - 1)
@@ -196,7 +199,8 @@ static int add_result(json_t *data, const json_t *line)
 		return 0;
 	return json_array_append_new(json_object_get(data, "results"),
 	                             json_pack("{sb sO}", "main",
-	                                       json_is_true(json_object_get(line, "main")), "data", forms));
+	                                       json_is_true(json_object_get(line, "main")), "data",
+	                                       forms));
 }
 
 int data_add_results(json_t *data, const struct buf *lines)
@@ -207,7 +211,8 @@ int data_add_results(json_t *data, const struct buf *lines)
 		const char *feed = memchr(at, '\n', end - at);
 		if (!feed)
 			break;
-		AUTO_JSON json_t *line = jsonsize_load(at, feed - at, JSON_ALLOW_NUL, MAX_RESULT_VALUES);
+		AUTO_JSON json_t *line =
+			jsonsize_load(at, feed - at, JSON_ALLOW_NUL, MAX_RESULT_VALUES);
 		rc |= add_result(data, line);
 		at = feed + 1;
 	}

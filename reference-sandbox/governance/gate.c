@@ -47,7 +47,8 @@ static struct passage *running(struct operation *operation, enum wire_act act)
 	               : NULL;
 }
 
-/* Input can make a program do whatever it is able to, so it needs the rights that starting it did. */
+/* Input can make a program do whatever it is able to, so it needs the rights that starting it did.
+ */
 static struct verdict check_target(struct task *task, struct passage *passage)
 {
 	struct action *action = &passage->action;
@@ -98,7 +99,8 @@ static struct verdict add_variables(struct task *task, struct passage *passage)
 		return VERDICT_ALLOW;
 	for (size_t i = 0; i < ARRAY_LEN(sets); i++)
 		json_object_foreach (sets[i], name, value)
-			buf_printf(&request->variables, "%s=%s%c", name, json_string_value(value), 0);
+			buf_printf(&request->variables, "%s=%s%c", name, json_string_value(value),
+			           0);
 	return request->variables.overflowed ? verdict_of(OUTCOME_UNAVAILABLE, "out of memory")
 	                                     : VERDICT_ALLOW;
 }
@@ -143,8 +145,9 @@ static const struct {
 	struct verdict (*check)(struct task *task, struct passage *passage);
 	bool even_if_implied;
 } steps[] = {
-	{check_budgets, false}, {check_form, true},   {check_target, true},    {check_time, true},
-	{add_variables, true},  {check_rights, true}, {check_approval, false}, {find_context, false},
+	{check_budgets, false},  {check_form, true},    {check_target, true},
+	{check_time, true},      {add_variables, true}, {check_rights, true},
+	{check_approval, false}, {find_context, false},
 };
 
 static void judge(struct passage *passage)
@@ -169,8 +172,9 @@ static void end_peer(void *context, enum outcome outcome, json_t *fields)
 static json_t *label_of(const struct passage *passage)
 {
 	const struct action *action = &passage->action;
-	return json_pack("{ss* ss* sO* so*}", "tool", passage->name, "tag", action->tag, "arguments",
-	                 action->logged, "default", passage->is_default_context ? json_true() : NULL);
+	return json_pack("{ss* ss* sO* so*}", "tool", passage->name, "tag", action->tag,
+	                 "arguments", action->logged, "default",
+	                 passage->is_default_context ? json_true() : NULL);
 }
 
 /* Takes over a passage that has been read. */
@@ -213,7 +217,8 @@ static void operate(struct tasks *tasks, const char *id, json_t *call, struct pe
 	enum transfer transfer = passage->well_formed ? passage->action.transfer : TRANSFER_NONE;
 	if (transfer && !(transfer == TRANSFER_IN ? !!peer->wants_upload : !!peer->download)) {
 		json_decref(passage->form.fields);
-		passage->form = verdict_of(OUTCOME_BAD_REQUEST, "tool: its bytes need a route of their own");
+		passage->form = verdict_of(OUTCOME_BAD_REQUEST,
+		                           "tool: its bytes need a route of their own");
 	}
 	enter(tasks, id, passage, peer);
 }

@@ -23,7 +23,8 @@ void gate_report_tokens(struct tasks *tasks, const char *id, int64_t tokens, str
  * for any entry of tools.json or operations.json. It is borrowed, and must not be changed
  * afterwards. Only run_code and run_command are still one at a time: prefer run_process.
  *
- * The work goes on if the peer leaves. Only with "background" may it outlast the task's timeout_sec.
+ * The work goes on if the peer leaves. Only with "background" may it outlast the task's
+ * timeout_sec.
  */
 void gate_operate(struct tasks *tasks, const char *id, json_t *call, struct peer *peer);
 
@@ -38,7 +39,8 @@ void gate_watch(struct tasks *tasks, const char *id, uint32_t operation, struct 
 /* The next bytes of an upload, or with none its end. `ended` may come sooner, with a refusal. */
 void gate_upload(struct peer *peer, const char *data, size_t len);
 
-/* Back-pressure: while any peer has paused, the code soon blocks on its output. Its time runs on. */
+/* Back-pressure: while any peer has paused, the code soon blocks on its output. Its time runs on.
+ */
 void gate_pause(struct peer *peer, bool paused);
 
 /* As gate_signal() with SIGKILL, for the peer's own operation. `ended` follows, perhaps at once. */
@@ -49,15 +51,16 @@ void gate_leave(struct peer *peer);
 
 /*
  * Signals every process of a run_process or a context, and answers at once. SIGKILL stops any
- * operation, and so does SIGINT a statement. No budget or breaker stands in the way of stopping one.
+ * operation, and so does SIGINT a statement. No budget or breaker stands in the way of stopping
+ * one.
  */
 void gate_signal(struct tasks *tasks, const char *id, uint32_t operation, int signal,
                  struct caller caller);
 
 /*
- * Answer with an Operation of openapi.json, or with {"operations": [...]} of all that have not ended
- * or still have processes. Use the list to find an operation by its "pid" or its "tag". Both answer
- * before they return.
+ * Answer with an Operation of openapi.json, or with {"operations": [...]} of all that have not
+ * ended or still have processes. Use the list to find an operation by its "pid" or its "tag". Both
+ * answer before they return.
  */
 void gate_describe(struct tasks *tasks, const char *id, uint32_t operation, struct caller caller);
 void gate_list(struct tasks *tasks, const char *id, struct caller caller);

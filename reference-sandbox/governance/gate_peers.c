@@ -8,6 +8,8 @@
 #include "reference-sandbox/governance/gate.h"
 #include "reference-sandbox/tasks/share.h"
 
+#define MAX_PEERS 8 /* of one operation: each may hold a copy of its output */
+
 static const char *const stream_names[] = {[STREAM_STDOUT] = "stdout", [STREAM_STDERR] = "stderr"};
 
 /* NULL unless it is the gate's. */
@@ -87,7 +89,8 @@ static void watch_ended(const json_t *ended, struct peer *peer)
 	const json_t *described = json_object_get(ended, "operation");
 	AUTO_JSON json_t *result = json_deep_copy(json_object_get(described, "result"));
 	for (size_t stream = 0; stream < ARRAY_LEN(output); stream++) {
-		json_t *text = json_object_get(json_object_get(result, "data"), stream_names[stream]);
+		json_t *text =
+			json_object_get(json_object_get(result, "data"), stream_names[stream]);
 		output[stream] = (struct buf){.data = (char *)json_string_value(text),
 		                              .len = json_string_length(text)};
 	}
@@ -108,6 +111,15 @@ static void end_peer(void *context, enum outcome outcome, json_t *fields)
 	peer->ended(peer, outcome, fields);
 }
 
+static bool is_crowded(const struct passage *passage)
+{
+	size_t count = 0;
+	const struct peer *each;
+	LIST_FOREACH (each, &passage->peers, link)
+		count++;
+	return count >= MAX_PEERS;
+}
+
 void gate_watch(struct tasks *tasks, const char *id, uint32_t number, struct peer *peer)
 {
 	struct caller caller = {end_peer, peer};
@@ -119,14 +131,16 @@ void gate_watch(struct tasks *tasks, const char *id, uint32_t number, struct pee
 	peer->operation = number;
 	if (ended) {
 		watch_ended(ended, peer);
-	} else if (operation && operation->owner && operation->stage != OPERATION_WAITING &&
-	           wire_runs_code(operation->act)) {
+	} else if (!operation || !operation->owner || operation->stage == OPERATION_WAITING ||
+	           !wire_runs_code(operation->act)) {
+		refuse_unknown(tasks, caller);
+	} else if (is_crowded(operation->context)) {
+		tasks_refuse(tasks, caller, OUTCOME_BUSY, "too many clients follow this operation");
+	} else {
 		peer->pid = operation->pid;
 		peer->background = operation->terms.background;
 		passage_join(operation->context, peer);
 		catch_up(operation->context, peer, operation->result.output);
-	} else {
-		refuse_unknown(tasks, caller);
 	}
 }
 
@@ -164,7 +178,8 @@ static json_t *describe_with_output(const struct operation *operation)
 		return described;
 	for (size_t stream = 0; stream < ARRAY_LEN(stream_names); stream++) {
 		const struct buf *kept = &operation->result.output[stream];
-		json_object_set_new(described, stream_names[stream], data_text(buf_str(kept), kept->len));
+		json_object_set_new(described, stream_names[stream],
+		                    data_text(buf_str(kept), kept->len));
 	}
 	return described;
 }

@@ -44,7 +44,8 @@ static struct verdict read_call(struct passage *passage, struct jnode root)
 		             catalog_limit(tool));
 		return verdict_of(OUTCOME_TOO_LARGE, err.text);
 	}
-	if (jnode_object(root, keys, &err) < 0 || read_approval_id(root, &passage->offered_approval, &err) < 0 ||
+	if (jnode_object(root, keys, &err) < 0 ||
+	    read_approval_id(root, &passage->offered_approval, &err) < 0 ||
 	    action_read(tool, arguments, &passage->action, &err) < 0)
 		return verdict_of(OUTCOME_BAD_REQUEST, err.text);
 	passage->well_formed = true;
@@ -66,7 +67,8 @@ void passage_read_call(struct passage *passage, const struct jdoc *body)
 	json_t *arguments = passage->well_formed ? passage->action.whole
 	                                         : json_object_get(body->root, "arguments");
 	passage->form = identify(
-		passage, json_pack("[O?O?]", json_object_get(body->root, "tool"), arguments), verdict);
+		passage, json_pack("[O?O?]", json_object_get(body->root, "tool"), arguments),
+		verdict);
 }
 
 void passage_read_exec(struct passage *passage, const struct jdoc *body)
@@ -132,10 +134,10 @@ void passage_log(struct task *task, struct passage *passage, struct verdict verd
 	const struct action *action = &passage->action;
 	json_t *arguments = passage->well_formed ? json_deep_copy(action->logged) : NULL;
 	json_t *event = json_pack(
-		"{sI ss* ss ss* ss* ss*}", "exec", (json_int_t)passage->operation->number, "tool", passage->name,
-		"decision", verdict.outcome == OUTCOME_DONE ? "allow" : "deny", "error",
-		outcome_errors[verdict.outcome], "reason", loggable_reason(verdict), "approval_id",
-		*passage->approval_id ? passage->approval_id : NULL);
+		"{sI ss* ss ss* ss* ss*}", "exec", (json_int_t)passage->operation->number, "tool",
+		passage->name, "decision", verdict.outcome == OUTCOME_DONE ? "allow" : "deny",
+		"error", outcome_errors[verdict.outcome], "reason", loggable_reason(verdict),
+		"approval_id", *passage->approval_id ? passage->approval_id : NULL);
 	snprintf(passage->evidence_id, sizeof passage->evidence_id, EVIDENCE_PREFIX "%s_%" PRId64,
 	         chain->id + strlen(BOX_ID_PREFIX), chain->events + 1);
 

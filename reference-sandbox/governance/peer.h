@@ -11,9 +11,9 @@
 
 struct peer {
 	/*
-	 * Required, and the last: exactly once, unless the peer has left. `fields` is a result as in
-	 * docs/tools.md but for "error", which is outcome_errors[outcome]; or NULL for want of memory.
-	 * This releases it. All events behind it are on the disk.
+	 * Required, and the last: exactly once, unless the peer has left. `fields` is a result as
+	 * in docs/tools.md but for "error", which is outcome_errors[outcome]; or NULL for want of
+	 * memory. This releases it. All events behind it are on the disk.
 	 *
 	 * Code that was refused the network or exited non-zero is still OUTCOME_DONE. A background
 	 * operation's "data" has only the last OPERATION_TAIL or so of each stream.
@@ -26,10 +26,12 @@ struct peer {
 	/* STREAM_STDOUT or STREAM_STDERR of code, as it comes: any bytes, cut anywhere. */
 	void (*output)(struct peer *peer, enum stream stream, const char *data, size_t len);
 
-	/* Required for upload_file and upload_folder: the gate has let it in, so gate_upload() now. */
+	/* Required for upload_file and upload_folder: the gate has let it in, so gate_upload() now.
+	 */
 	void (*wants_upload)(struct peer *peer);
 
-	/* Required for download_file and download_folder: just before an `ended` of OUTCOME_DONE. */
+	/* Required for download_file and download_folder: just before an `ended` of OUTCOME_DONE.
+	 */
 	void (*download)(struct peer *peer, struct spool *inspected); /* spool_free() it */
 
 	/* For the face to read. */

@@ -21,7 +21,9 @@ size_t result_room(const struct task *task, const struct action *action)
 {
 	enum wire_act act = action->request.act;
 	size_t room = task->tenant->budgets.output_bytes;
-	return act == WIRE_LIST ? DATA_MAX_LISTING : act == WIRE_FETCH ? room + FETCH_OVERHEAD : room;
+	return act == WIRE_LIST    ? DATA_MAX_LISTING
+	       : act == WIRE_FETCH ? room + FETCH_OVERHEAD
+	                           : room;
 }
 
 /* Takes over `fields`, `origin` and `data`. Only `data` may be NULL. */
@@ -58,13 +60,15 @@ static json_t *describe_output(const struct action *action, const struct operati
 		"stderr", data_text(buf_str(&output[1]), output[1].len), "duration_ms",
 		(json_int_t)result->duration_ms, "exit_code",
 		has_exit_code(action, result) ? json_integer(result->report.exit_code) : NULL,
-		"dropped_bytes", action->background && dropped ? json_integer((json_int_t)dropped) : NULL,
+		"dropped_bytes",
+		action->background && dropped ? json_integer((json_int_t)dropped) : NULL,
 		"denied_host", shows_denial ? result->denied_host : NULL);
 	if (request->act != WIRE_STATEMENT)
 		return TAKE_PTR(data);
 	json_t *context = json_pack("{sI sb}", "context", (json_int_t)request->context,
 	                            "context_ended", result->report.lost_context != 0);
-	return (json_object_update_new(data, context) | data_add_results(data, &output[STREAM_RESULTS])) < 0
+	return (json_object_update_new(data, context) |
+	        data_add_results(data, &output[STREAM_RESULTS])) < 0
 	               ? NULL
 	               : TAKE_PTR(data);
 }
@@ -124,9 +128,10 @@ static void fail_to_start(const struct passage *passage, struct operation_result
 	                                           : OUTCOME_UNAVAILABLE;
 	json_object_del(result->fields, "reason");
 	json_object_set_new(result->fields, "message",
-	                    passage->has_files ? json_sprintf("files[%u]: cannot be written: %s",
-	                                                      report->stage_index, cause)
-	                                       : json_sprintf("the code cannot be started: %s", cause));
+	                    passage->has_files
+	                            ? json_sprintf("files[%u]: cannot be written: %s",
+	                                           report->stage_index, cause)
+	                            : json_sprintf("the code cannot be started: %s", cause));
 }
 
 static void log_end(struct task *task, const struct passage *passage,
@@ -150,7 +155,8 @@ static void log_end(struct task *task, const struct passage *passage,
 	task_log(task, "exec_end", event);
 }
 
-/* Code that exits 0 has dealt with whatever it was refused. To ask whether a file is there is sound. */
+/* Code that exits 0 has dealt with whatever it was refused. To ask whether a file is there is
+ * sound. */
 static bool has_failed(const struct action *action, const struct operation_result *result,
                        const json_t *data)
 {

@@ -23,7 +23,8 @@ static int read_target(struct jnode node, struct action *out, struct error *err)
 	return 0;
 }
 
-/* Adds to `logged` the arguments that hold no text of the caller's own, and the variables' names. */
+/* Adds to `logged` the arguments that hold no text of the caller's own, and the variables' names.
+ */
 static int log_settings(struct jnode arguments, struct action *out, struct error *err)
 {
 	static const char *const keys[] = {"cwd",     "timeout_sec", "stdin",   "background",
@@ -62,8 +63,10 @@ static int read_settings(struct jnode arguments, struct action *out, struct erro
 int session_read_process(struct jnode arguments, struct action *out, struct error *err)
 {
 	bool has_argv = jnode_get(arguments, "argv").value;
-	if (has_argv == (jnode_get(arguments, "code").value || jnode_get(arguments, "language").value))
-		return jnode_fail(arguments, err, "need either \"argv\", or \"language\" and \"code\"");
+	if (has_argv ==
+	    (jnode_get(arguments, "code").value || jnode_get(arguments, "language").value))
+		return jnode_fail(arguments, err,
+		                  "need either \"argv\", or \"language\" and \"code\"");
 	out->tool = has_argv ? TOOL_RUN_COMMAND : TOOL_RUN_CODE;
 	TRY((has_argv ? action_read_argv : action_read_source)(arguments, out, err));
 	return read_settings(arguments, out, err);
@@ -103,7 +106,8 @@ int session_read_statement(struct jnode arguments, struct action *out, struct er
 	TRY(read_settings(arguments, out, err));
 
 	json_t *variables = out->variables ? json_incref(TAKE_PTR(out->variables)) : json_object();
-	AUTO_JSON json_t *statement = json_pack("{ss so}", "code", out->request.code, "env", variables);
+	AUTO_JSON json_t *statement =
+		json_pack("{ss so}", "code", out->request.code, "env", variables);
 	AUTO_FREE char *line = json_dumps(statement, JSON_COMPACT);
 	out->text.limit = line ? strlen(line) + 1 : 0;
 	if (!line || buf_printf(&out->text, "%s\n", line) < 0)
@@ -137,7 +141,8 @@ int session_read_path(struct jnode arguments, struct action *out, struct error *
 static int add_argument(struct action *out, const char *key, json_t *value, struct error *err)
 {
 	AUTO_JSON json_t *owned = value;
-	if (json_object_set(out->whole, key, owned) < 0 || json_object_set(out->logged, key, owned) < 0)
+	if (json_object_set(out->whole, key, owned) < 0 ||
+	    json_object_set(out->logged, key, owned) < 0)
 		return fail(err, ENOMEM, "out of memory");
 	return 0;
 }

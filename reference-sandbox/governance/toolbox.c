@@ -71,8 +71,9 @@ static int read_list_folder(struct jnode arguments, struct action *out, struct e
 }
 
 /*
- * The keys are those of each input_schema in tools.json and operations.json. A reader sets `logged`, and `whole` and
- * `origin` unless those are the arguments as they came and the code or the request's path.
+ * The keys are those of each input_schema in tools.json and operations.json. A reader sets
+ * `logged`, and `whole` and `origin` unless those are the arguments as they came and the code or
+ * the request's path.
  */
 static const struct {
 	const char *name;

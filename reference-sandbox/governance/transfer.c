@@ -37,7 +37,8 @@ static const char *name_of(const struct action *action, char out[NAME_SIZE])
 static uint64_t capacity(const struct passage *passage)
 {
 	const struct shape *shape = &passage->operation->task->box->shape;
-	return shape->workspace_mb * MIB + (is_folder(&passage->action) ? shape->files * TAR_OVERHEAD : 0);
+	return shape->workspace_mb * MIB +
+	       (is_folder(&passage->action) ? shape->files * TAR_OVERHEAD : 0);
 }
 
 static uint64_t outgoing_limit(const struct passage *passage)
@@ -46,7 +47,8 @@ static uint64_t outgoing_limit(const struct passage *passage)
 	return rules->every_file ? (uint64_t)rules->max_bytes : capacity(passage) + MIB;
 }
 
-/* A credential must not leave in pieces, so a read takes its whole file, or a margin of a large one. */
+/* A credential must not leave in pieces, so a read takes its whole file, or a margin of a large
+ * one. */
 static struct wire_range range_to_inspect(struct wire_range wanted)
 {
 	uint64_t offset = wanted.offset - MIN(wanted.offset, RULES_OVERLAP);
@@ -64,7 +66,8 @@ int transfer_prepare(struct passage *passage, struct operation_terms *terms)
 		return 0;
 	action->wanted.len = MIN(action->wanted.len, terms->room);
 	terms->keeps_none = true;
-	terms->room = action->transfer ? outgoing_limit(passage) : RULES_MAX_BYTES + 2 * RULES_OVERLAP;
+	terms->room =
+		action->transfer ? outgoing_limit(passage) : RULES_MAX_BYTES + 2 * RULES_OVERLAP;
 	action->request.range = action->transfer ? (struct wire_range){.len = terms->room}
 	                                         : range_to_inspect(action->wanted);
 	passage->spool = spool_new(task->tasks->audit, task->tenant->name);
@@ -81,7 +84,8 @@ struct verdict transfer_receive(struct passage *passage, const char *data, size_
 		return (struct verdict){
 			OUTCOME_RESOURCE_LIMIT,
 			overrun_report(&task->tasks->metrics,
-		                       (struct overrun){OVERRUN_WORKSPACE, task->box->shape.workspace_mb})};
+		                       (struct overrun){OVERRUN_WORKSPACE,
+		                                        task->box->shape.workspace_mb})};
 	if (len && spool_add(spool, data, len) < 0)
 		return transfer_lacks_room();
 	passage->receiving = len && spool->len <= quarantine_upload_limit(task);
@@ -90,7 +94,8 @@ struct verdict transfer_receive(struct passage *passage, const char *data, size_
 
 	spool_digest(spool, digest);
 	if (promised && strcmp(promised, digest) != 0)
-		return verdict_of(OUTCOME_BAD_REQUEST, "digest: is not that of the bytes that arrived");
+		return verdict_of(OUTCOME_BAD_REQUEST,
+		                  "digest: is not that of the bytes that arrived");
 	json_t *facts = json_pack("{sI ss}", "bytes", (json_int_t)spool->len, "digest", digest);
 	return json_object_update_new(passage->action.logged, facts) < 0
 	               ? verdict_of(OUTCOME_UNAVAILABLE, "out of memory")
@@ -100,7 +105,8 @@ struct verdict transfer_receive(struct passage *passage, const char *data, size_
 void transfer_inspect_upload(struct passage *passage, quarantine_done *done)
 {
 	char name[NAME_SIZE];
-	quarantine_upload(passage->operation, name_of(&passage->action, name), passage->spool, done);
+	quarantine_upload(passage->operation, name_of(&passage->action, name), passage->spool,
+	                  done);
 }
 
 static void give_up(struct passage *passage)
@@ -142,8 +148,8 @@ void transfer_inspect_output(struct passage *passage, quarantine_done *done)
 		fault = REASON_SIZE;
 	else if (rules->every_file && result->report.file_links > 1)
 		fault = REASON_LINK;
-	quarantine_output(passage->operation, name_of(&passage->action, name), passage->spool, fault,
-	                  done);
+	quarantine_output(passage->operation, name_of(&passage->action, name), passage->spool,
+	                  fault, done);
 }
 
 /* Moves the part that read_file asked for to where its result is made from. */
@@ -152,11 +158,13 @@ static int take_wanted(struct passage *passage)
 	const struct action *action = &passage->action;
 	struct operation_result *result = &passage->operation->result;
 	uint64_t size = result->report.file_size;
-	uint64_t start = size <= action->request.range.whole_up_to ? 0 : action->request.range.offset;
+	uint64_t start =
+		size <= action->request.range.whole_up_to ? 0 : action->request.range.offset;
 	size_t len = MIN(action->wanted.len, size - MIN(size, action->wanted.offset));
 	AUTO_FREE char *bytes = malloc(len + 1);
 	result->bytes[0] = len;
-	TRY(bytes ? spool_read(passage->spool, action->wanted.offset - start, bytes, len) : -ENOMEM);
+	TRY(bytes ? spool_read(passage->spool, action->wanted.offset - start, bytes, len)
+	          : -ENOMEM);
 	return buf_append(&result->output[0], bytes, len);
 }
 

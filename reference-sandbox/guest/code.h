@@ -31,8 +31,8 @@ struct code {
 	int go;    /* closing it lets a waiting interpreter begin */
 };
 
-#define CODE_INIT                        \
-	{                                \
+#define CODE_INIT                       \
+	{                               \
 		0, {-1, -1, -1}, -1, -1 \
 	}
 

@@ -1,6 +1,6 @@
 /*
- * An operation (wire.h) as the agent carries it out. A job's act gives it descriptors and bytes, and
- * this module moves those to and from the daemon without ever waiting for code.
+ * An operation (wire.h) as the agent carries it out. A job's act gives it descriptors and bytes,
+ * and this module moves those to and from the daemon without ever waiting for code.
  */
 #pragma once
 
@@ -37,7 +37,7 @@ struct act {
 
 enum job_stage {
 	JOB_FREE,
-	JOB_OPEN,    /* until RUN */
+	JOB_OPEN, /* until RUN */
 	JOB_RUNNING,
 	JOB_ENDING,  /* DONE follows what is still owed */
 	JOB_LINGERS, /* after DONE, while processes are left; their output is dropped */
@@ -70,7 +70,7 @@ struct job {
 
 extern struct job jobs[WIRE_MAX_OPERATIONS];
 
-#define EACH_JOB(each)                                                                 \
+#define EACH_JOB(each)                                                                  \
 	for (struct job * (each) = jobs; (each) < jobs + WIRE_MAX_OPERATIONS; (each)++) \
 		if ((each)->stage != JOB_FREE)
 

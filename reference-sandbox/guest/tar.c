@@ -100,7 +100,8 @@ static int read_pax(struct tar_member *member, char *text, size_t len)
 		*value++ = '\0';
 		if (strcmp(key, "size") == 0 || strncmp(key, "GNU.sparse", 10) == 0 ||
 		    (strcmp(key, "path") == 0 && set_path(member->path, value, strlen(value))) ||
-		    (strcmp(key, "linkpath") == 0 && set_path(member->target, value, strlen(value))))
+		    (strcmp(key, "linkpath") == 0 &&
+		     set_path(member->target, value, strlen(value))))
 			return EBADMSG;
 	}
 	return 0;

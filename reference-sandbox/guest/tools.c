@@ -40,7 +40,8 @@ static int fetch(struct job *job, char *path, char *other)
 	                              .sin_port = htons(LINK_PROXY_PORT),
 	                              .sin_addr = {inet_addr(LINK_GATEWAY_IPV4)}};
 	(void)path, (void)other;
-	int proxy = job->sources[0] = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	int proxy = job->sources[0] =
+		socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	if (proxy < 0 || (connect(proxy, (struct sockaddr *)&address, sizeof address) < 0 &&
 	                  errno != EINPROGRESS))
 		return over(job, 0);

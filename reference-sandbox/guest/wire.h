@@ -145,10 +145,10 @@ enum wire_excess {
 struct wire_done {
 	uint32_t exit_code; /* 128 + N after signal N; of a statement, 1 if it raised */
 	uint32_t excess;
-	uint32_t error;       /* an errno if the act could not be done; no code ran */
-	uint32_t stage_index; /* which file, if it was staging that failed */
-	uint64_t file_size;   /* of the file that was read */
-	uint32_t file_links;  /* how many names it has */
-	uint32_t left;        /* nonzero if processes that it started live on */
+	uint32_t error;        /* an errno if the act could not be done; no code ran */
+	uint32_t stage_index;  /* which file, if it was staging that failed */
+	uint64_t file_size;    /* of the file that was read */
+	uint32_t file_links;   /* how many names it has */
+	uint32_t left;         /* nonzero if processes that it started live on */
 	uint64_t lost_context; /* nonzero if a statement's context ended during it */
 };

@@ -21,9 +21,9 @@ int workspace_open(char *path);
 int workspace_stat(char *path, struct stat *out);
 int workspace_read_link(char *path, char *out, size_t size);
 int workspace_make_link(char *path, const char *target); /* likewise creates or replaces */
-int workspace_make_folder(char *path);                   /* and its folders; -EEXIST if it is there */
-int workspace_move(char *from, char *to);                /* creates the folders of `to` */
-int workspace_remove(char *path);                        /* with all that is in it */
+int workspace_make_folder(char *path);    /* and its folders; -EEXIST if it is there */
+int workspace_move(char *from, char *to); /* creates the folders of `to` */
+int workspace_remove(char *path);         /* with all that is in it */
 
 /*
  * Counts the names in all writable folders, and stops once there are more than `cap`. Sets

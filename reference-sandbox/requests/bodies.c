@@ -331,7 +331,8 @@ json_t *body_read_query(const char *query)
 		char *name = strsep(&value, "=");
 		if (!*name && !value)
 			continue;
-		if (!value || !unescape(name) || !unescape(value) || json_object_get(members, name) ||
+		if (!value || !unescape(name) || !unescape(value) ||
+		    json_object_get(members, name) ||
 		    json_object_set_new(members, name, json_string(value)) < 0)
 			return NULL;
 	}

@@ -62,7 +62,8 @@ static int narrow_hosts(const struct policy_tenant *tenant, const json_t *hosts,
 		const char *name = json_string_value(json_array_get(hosts, i));
 		if (!policy_canonical_host(name, strlen(name), host) ||
 		    !policy_find_rule(tenant, host, POLICY_ANY_PORT, NULL))
-			return fail(err, EACCES, "hosts[%zu]: the policy does not allow that host", i);
+			return fail(err, EACCES, "hosts[%zu]: the policy does not allow that host",
+			            i);
 		for (size_t rule = 0; rule < tenant->rule_count; rule++)
 			if (strcmp(tenant->rules[rule].host, host) == 0)
 				grant->waived[rule / 8] &= ~(1U << rule % 8);

@@ -36,7 +36,7 @@ struct box_owner {
 	void (*starved)(void *context); /* the budget of memory is passed, and all code is killed */
 	void (*network)(void *context, const struct egress_event *event);
 	void (*settled)(void *context, uint64_t round); /* see box_settle() */
-	void (*gone)(void *context);    /* all has been reported; the box is freed on return */
+	void (*gone)(void *context); /* all has been reported; the box is freed on return */
 };
 
 enum box_state {
@@ -75,8 +75,8 @@ struct box {
 	bool has_run_code;
 	struct order limits; /* mem_mb is 0 until a claim */
 	struct egress_grant grant;
-	uint64_t round;   /* of settling: the last that has begun */
-	unsigned awaited; /* answers that it still needs */
+	uint64_t round;    /* of settling: the last that has begun */
+	unsigned awaited;  /* answers that it still needs */
 	bool round_wanted; /* after that one */
 };
 

@@ -5,9 +5,9 @@
 #include "common/cleanup.h"
 #include "reference-sandbox/tasks/box_internal.h"
 
-#define TRACE_TURN 128     /* messages, before other sandboxes get theirs */
+#define TRACE_TURN 128      /* messages, before other sandboxes get theirs */
 #define TRACE_BUFFERED 1024 /* more than a socket's buffer holds */
-#define TRACE_BACKLOG 8192 /* far more */
+#define TRACE_BACKLOG 8192  /* far more */
 #define TRACE_REST_US 2000
 #define AGENT_BACKLOG 1024 /* reads, likewise */
 

@@ -189,11 +189,13 @@ static json_t *tell_suspects(struct task *task, const struct egress_event *event
 	TAILQ_FOREACH (each, &task->operations, link) {
 		struct operation_result *result = &each->result;
 		const char *host = is_under_way(each) && suspects > 1 ? each->terms.host : NULL;
-		if (!may_use_network(each) || (host && strncmp(host, event->host, strlen(event->host))))
+		if (!may_use_network(each) ||
+		    (host && strncmp(host, event->host, strlen(event->host)) != 0))
 			continue;
 		json_array_append_new(numbers, json_integer(each->number));
 		if (event->type == EGRESS_DENY && !*result->denied_host)
-			snprintf(result->denied_host, sizeof result->denied_host, "%s", event->host);
+			snprintf(result->denied_host, sizeof result->denied_host, "%s",
+			         event->host);
 		if (event->type == EGRESS_ERROR && !result->cut)
 			snprintf(result->net_error, sizeof result->net_error, "%s", event->reason);
 	}

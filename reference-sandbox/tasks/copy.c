@@ -61,6 +61,7 @@ void tasks_copy_out(struct tasks *tasks, const char *id, const char *path, size_
 		.act = WIRE_READ, .code = "", .path = path, .range.len = max_bytes};
 
 	/* A task that gives its code a second must still be able to hand over a large file. */
-	operation_start(operation, &request,
-	                (struct operation_terms){.timeout_sec = COPY_TIMEOUT_SEC, .room = max_bytes});
+	operation_start(
+		operation, &request,
+		(struct operation_terms){.timeout_sec = COPY_TIMEOUT_SEC, .room = max_bytes});
 }

@@ -5,7 +5,8 @@
 
 #include "common/cleanup.h"
 
-_Static_assert(2 * EXEC_MAX_PATH + EXEC_MAX_ARG_BYTES + 128 <= WIRE_MAX_PAYLOAD, "RUN is one frame");
+_Static_assert(2 * EXEC_MAX_PATH + EXEC_MAX_ARG_BYTES + 128 <= WIRE_MAX_PAYLOAD,
+               "RUN is one frame");
 
 static bool is_valid(const struct wire_header *header)
 {
@@ -41,14 +42,13 @@ int frames_take(struct evbuffer *input, struct frame *frame)
 	frame->type = header.type;
 	frame->operation = header.operation;
 	frame->len = header.len;
-	if (frame->type == WIRE_DONE &&
-	    (frame->done.exit_code > 255 || frame->done.error > 255))
+	if (frame->type == WIRE_DONE && (frame->done.exit_code > 255 || frame->done.error > 255))
 		return -EPROTO;
 	return 1;
 }
 
-int frames_put(struct evbuffer *output, enum wire_type type, uint32_t operation, const void *payload,
-               size_t len)
+int frames_put(struct evbuffer *output, enum wire_type type, uint32_t operation,
+               const void *payload, size_t len)
 {
 	size_t at = 0;
 	do {
@@ -113,10 +113,10 @@ const char *frames_file_problem(uint32_t error)
 		uint32_t error;
 		const char *reason;
 	} problems[] = {
-		{ENOENT, "not_found"},     {ELOOP, "link"},          {EISDIR, "not_a_file"},
-		{ENXIO, "not_a_file"},     {ENOTDIR, "not_a_folder"}, {EACCES, "permission"},
-		{EPERM, "permission"},     {EROFS, "permission"},    {EEXIST, "exists"},
-		{ENOTEMPTY, "exists"},     {EBADMSG, "bad_archive"},
+		{ENOENT, "not_found"}, {ELOOP, "link"},           {EISDIR, "not_a_file"},
+		{ENXIO, "not_a_file"}, {ENOTDIR, "not_a_folder"}, {EACCES, "permission"},
+		{EPERM, "permission"}, {EROFS, "permission"},     {EEXIST, "exists"},
+		{ENOTEMPTY, "exists"}, {EBADMSG, "bad_archive"},
 	};
 	for (size_t i = 0; i < ARRAY_LEN(problems); i++)
 		if (problems[i].error == error)

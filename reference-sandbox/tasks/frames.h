@@ -22,8 +22,8 @@ struct frame {
 int frames_take(struct evbuffer *input, struct frame *frame);
 
 /* Each returns 0 or -ENOMEM. frames_put() makes several of a long payload. */
-int frames_put(struct evbuffer *output, enum wire_type type, uint32_t operation, const void *payload,
-               size_t len);
+int frames_put(struct evbuffer *output, enum wire_type type, uint32_t operation,
+               const void *payload, size_t len);
 int frames_put_exec(struct evbuffer *output, const struct exec_request *request);
 
 /* The "reason" of a file_error (docs/tools.md), for the `error` of a DONE. */

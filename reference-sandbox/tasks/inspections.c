@@ -101,7 +101,8 @@ static int run(struct inspection *inspection, struct error *err)
 		return fail(err, ENOMEM, "out of memory");
 	take_fd(&ours);
 	inspection->inspections->running++;
-	if (event_add(inspection->answer, &(struct timeval){.tv_sec = inspection->patience_sec}) < 0)
+	if (event_add(inspection->answer, &(struct timeval){.tv_sec = inspection->patience_sec}) <
+	    0)
 		return fail(err, ENOMEM, "out of memory");
 	return 0;
 }
@@ -146,7 +147,8 @@ static int admit(const struct task *task, const struct job *job, const struct sp
                  struct error *err)
 {
 	const struct policy_budgets *budgets = &task->tenant->budgets;
-	int64_t most = (PENDING_PER_SANDBOX + (spool ? budgets->operations : 0)) * budgets->sandboxes;
+	int64_t most =
+		(PENDING_PER_SANDBOX + (spool ? budgets->operations : 0)) * budgets->sandboxes;
 	if (count_own(task->tasks->inspections, task->tenant->name, false, most) == most)
 		return fail(err, EAGAIN, "tenant %s has too many waiting", task->tenant->name);
 	return spool ? job_write_ahead(job, spool->file, err) : job_write(job, err);
@@ -168,11 +170,14 @@ static void submit(struct task *task, struct job job, const struct spool *spool,
 		fail_closed(done, context, &err);
 		return;
 	}
-	*inspection = (struct inspection){.inspections = tasks->inspections,
-	                                  .job = take_fd(&fd),
-	                                  .patience_sec = INSPECTION_WALL_SEC * inspection_scale(spool ? JOB_AHEAD + spool->len : 0) + 10,
-	                                  .done = done,
-	                                  .context = context};
+	*inspection = (struct inspection){
+		.inspections = tasks->inspections,
+		.job = take_fd(&fd),
+		.patience_sec =
+			INSPECTION_WALL_SEC * inspection_scale(spool ? JOB_AHEAD + spool->len : 0) +
+			10,
+		.done = done,
+		.context = context};
 	snprintf(inspection->tenant, sizeof inspection->tenant, "%s", task->tenant->name);
 	TAILQ_INSERT_TAIL(&tasks->inspections->queue, inspection, link);
 	advance(tasks->inspections);

@@ -17,6 +17,7 @@ typedef void inspection_done(void *context, struct assessment *assessment);
 void inspections_submit(struct task *task, const struct rules *rules, const struct job_file *files,
                         size_t count, inspection_done *done, void *context);
 
-/* Likewise for one file that is in a spool, and is not copied. The rules' max_bytes is not applied. */
+/* Likewise for one file that is in a spool, and is not copied. The rules' max_bytes is not applied.
+ */
 void inspections_submit_spool(struct task *task, const struct rules *rules, const char *name,
                               const struct spool *spool, inspection_done *done, void *context);

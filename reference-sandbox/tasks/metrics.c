@@ -7,7 +7,7 @@
 
 const char *const resource_names[RESOURCES] = {NULL,      "mem",    "pids",        "disk",
                                                "time",    "output", "connections", "tool_calls",
-                                               "retries", "tokens", "audit", "operations"};
+                                               "retries", "tokens", "audit",       "operations"};
 const char *const ending_names[ENDINGS] = {NULL,      "terminated", "expired", "resource_limit",
                                            "failure", "shutdown",   "killed",  "revoked"};
 const char *const proposal_statuses[PROPOSAL_STATUSES] = {"pending", "approved", "denied",

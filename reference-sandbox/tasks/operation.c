@@ -97,7 +97,8 @@ static struct overrun time_limit(const struct operation *operation)
 
 static void arm_timer(struct operation *operation)
 {
-	tasks_set_timer(operation->timer, operation->started_at + 1000 * time_limit(operation).limit);
+	tasks_set_timer(operation->timer,
+	                operation->started_at + 1000 * time_limit(operation).limit);
 }
 
 static void on_timer(evutil_socket_t fd, short what, void *context)
@@ -149,9 +150,10 @@ static void on_output(struct operation *operation, const struct frame *frame)
 	if (!keep(operation, stream, frame->output, len) || len < frame->len) {
 		result->cut = !wire_runs_code(operation->act);
 		if (!result->cut)
-			operation_note(operation,
-			               (struct overrun){OVERRUN_OUTPUT,
-			                                operation->task->tenant->budgets.output_bytes});
+			operation_note(
+				operation,
+				(struct overrun){OVERRUN_OUTPUT,
+			                         operation->task->tenant->budgets.output_bytes});
 		interrupt(operation);
 	}
 	if (len && operation->owner->output)
@@ -226,7 +228,8 @@ static void judge(struct operation *operation)
 	const struct task *task = operation->task;
 	const struct box *box = task->box;
 	struct overrun overrun = operation->overrun;
-	uint32_t error = result->cut && result->report.error == ECANCELED ? 0 : result->report.error;
+	uint32_t error =
+		result->cut && result->report.error == ECANCELED ? 0 : result->report.error;
 
 	/* A fork bomb that has met the cap may go on to exhaust the memory as well. */
 	if ((operation->starved || box->usage.oom_kills) && overrun.budget != OVERRUN_PROCESSES)
@@ -306,7 +309,8 @@ static bool has_room(struct task *task, enum operation_kind kind, struct caller 
 	if (kind == OPERATION_SHARED ? shared < most : !exclusive)
 		return true;
 	if (kind != OPERATION_SHARED) {
-		tasks_refuse(task->tasks, caller, OUTCOME_BUSY, "the sandbox is running another call");
+		tasks_refuse(task->tasks, caller, OUTCOME_BUSY,
+		             "the sandbox is running another call");
 		return false;
 	}
 	task->tasks->metrics.denials[DENIAL_BUDGET]++;
@@ -329,19 +333,20 @@ struct operation *operation_open(struct tasks *tasks, const char *id, enum opera
 		return NULL;
 
 	struct operation *operation = malloc(sizeof *operation);
-	struct event *timer = operation ? evtimer_new(tasks->fleet.base, on_timer, operation) : NULL;
+	struct event *timer =
+		operation ? evtimer_new(tasks->fleet.base, on_timer, operation) : NULL;
 	if (!timer) {
 		free(operation);
 		tasks_refuse(tasks, caller, OUTCOME_UNAVAILABLE, "out of memory");
 		return NULL;
 	}
-	*operation = (struct operation){
-		.task = task,
-		.number = kind == OPERATION_UNNUMBERED ? UNNUMBERED : ++task->numbered,
-		.kind = kind,
-		.owner = owner,
-		.context = context,
-		.timer = timer};
+	*operation = (struct operation){.task = task,
+	                                .number = kind == OPERATION_UNNUMBERED ? UNNUMBERED
+	                                                                       : ++task->numbered,
+	                                .kind = kind,
+	                                .owner = owner,
+	                                .context = context,
+	                                .timer = timer};
 	TAILQ_INSERT_TAIL(&task->operations, operation, link);
 	return operation;
 }

@@ -47,11 +47,13 @@ struct operation_owner {
 	/* The result is complete. The owner closes it, now or later. */
 	void (*ended)(struct operation *operation);
 
-	/* The task is ending, and this one has not started or has ended. The owner closes it now. */
+	/* The task is ending, and this one has not started or has ended. The owner closes it now.
+	 */
 	void (*abandoned)(struct operation *operation);
 
 	void (*started)(struct operation *operation); /* its code runs: see `pid` */
-	void (*output)(struct operation *operation, enum stream stream, const char *data, size_t len);
+	void (*output)(struct operation *operation, enum stream stream, const char *data,
+	               size_t len);
 	void (*taken)(struct operation *operation); /* `untaken` has fallen */
 };
 

@@ -204,8 +204,8 @@ int tasks_start(struct tasks *tasks, struct error *err)
 	tasks->spent_shares = json_object();
 	tasks->turns = turns_new(tasks->fleet.base);
 	tasks->inspections = inspections_new(&tasks->fleet);
-	if (!tasks->inspections || !tasks->pool || !tasks->spent_shares || !tasks->turns || !tasks->commit_timer ||
-	    !tasks->prune_timer)
+	if (!tasks->inspections || !tasks->pool || !tasks->spent_shares || !tasks->turns ||
+	    !tasks->commit_timer || !tasks->prune_timer)
 		return fail(err, ENOMEM, "out of memory");
 	return 0;
 }

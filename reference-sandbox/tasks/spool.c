@@ -13,7 +13,8 @@ static LIST_HEAD(, spool) spools;
 struct spool *spool_new(struct audit *audit, const char *tenant)
 {
 	AUTO_CLOSE int file = audit_open_nameless(audit);
-	struct spool *spool = file < 0 || ftruncate(file, JOB_AHEAD) < 0 ? NULL : malloc(sizeof *spool);
+	struct spool *spool =
+		file < 0 || ftruncate(file, JOB_AHEAD) < 0 ? NULL : malloc(sizeof *spool);
 	if (!spool)
 		return NULL;
 	*spool = (struct spool){.file = take_fd(&file), .audit = audit};

@@ -11,12 +11,14 @@
 static json_t *describe(const struct task *task)
 {
 	int64_t left_ms = task->expires_at - clock_ms();
-	const char *status = task->box->stopping ? "ending" : operations_keep_busy(task) ? "busy" : "ready";
-	AUTO_JSON json_t *fields =
-		json_pack("{ss ss sO sO sI sO*}", "sandbox_id", task->record.chain.id, "status", status,
-	                  "mission_id", json_object_get(task->description, "mission_id"), "image",
-	                  json_object_get(task->description, "image"), "expires_in_sec",
-	                  (json_int_t)(left_ms > 0 ? (left_ms + 999) / 1000 : 0), "metadata", task->metadata);
+	const char *status = task->box->stopping          ? "ending"
+	                     : operations_keep_busy(task) ? "busy"
+	                                                  : "ready";
+	AUTO_JSON json_t *fields = json_pack(
+		"{ss ss sO sO sI sO*}", "sandbox_id", task->record.chain.id, "status", status,
+		"mission_id", json_object_get(task->description, "mission_id"), "image",
+		json_object_get(task->description, "image"), "expires_in_sec",
+		(json_int_t)(left_ms > 0 ? (left_ms + 999) / 1000 : 0), "metadata", task->metadata);
 	return json_object_update_new(fields, budget_describe(&task->budget)) < 0
 	               ? NULL
 	               : TAKE_PTR(fields);

@@ -199,21 +199,22 @@ static json_t *describe(const struct task *task, const struct task_request *requ
 	for (size_t i = 0; i < request->secret_count; i++)
 		json_array_append_new(secrets, json_string(request->secrets[i]));
 	const struct policy_allowance *gate = &terms->allowance;
-	return json_pack("{ss ss ss ss so sI ss s{sI sI sI sI sI sI sI sI sI sI sI sI} so so* so*}",
-	                 "tenant", task->tenant->name, "mission_id", request->mission_id, "image",
-	                 request->image, "network", request->allowlist ? "allowlist" : "none",
-	                 "secrets", secrets, "policy_version", (json_int_t)task->policy->version,
-	                 "policy_digest", task->policy->digest, "limits", "timeout_sec",
-	                 (json_int_t)terms->timeout_sec, "lifetime_sec",
-	                 (json_int_t)terms->lifetime_sec, "cpu_mc", (json_int_t)terms->cpu_mc,
-	                 "mem_mb", (json_int_t)terms->mem_mb, "processes",
-	                 (json_int_t)terms->shape.processes, "workspace_mb",
-	                 (json_int_t)terms->shape.workspace_mb, "files",
-	                 (json_int_t)terms->shape.files, "tool_calls", (json_int_t)gate->tool_calls,
-	                 "retries", (json_int_t)gate->retries, "tokens", (json_int_t)gate->tokens,
-	                 "breaker_failures", (json_int_t)gate->breaker_failures,
-	                 "breaker_cooldown_sec", (json_int_t)gate->breaker_cooldown_sec, "rights",
-	                 json_deep_copy(task->rights.source), "hosts", json_deep_copy(request->hosts), "env", json_object_size(request->variables) ? names_of(request->variables) : NULL);
+	return json_pack(
+		"{ss ss ss ss so sI ss s{sI sI sI sI sI sI sI sI sI sI sI sI} so so* so*}",
+		"tenant", task->tenant->name, "mission_id", request->mission_id, "image",
+		request->image, "network", request->allowlist ? "allowlist" : "none", "secrets",
+		secrets, "policy_version", (json_int_t)task->policy->version, "policy_digest",
+		task->policy->digest, "limits", "timeout_sec", (json_int_t)terms->timeout_sec,
+		"lifetime_sec", (json_int_t)terms->lifetime_sec, "cpu_mc",
+		(json_int_t)terms->cpu_mc, "mem_mb", (json_int_t)terms->mem_mb, "processes",
+		(json_int_t)terms->shape.processes, "workspace_mb",
+		(json_int_t)terms->shape.workspace_mb, "files", (json_int_t)terms->shape.files,
+		"tool_calls", (json_int_t)gate->tool_calls, "retries", (json_int_t)gate->retries,
+		"tokens", (json_int_t)gate->tokens, "breaker_failures",
+		(json_int_t)gate->breaker_failures, "breaker_cooldown_sec",
+		(json_int_t)gate->breaker_cooldown_sec, "rights",
+		json_deep_copy(task->rights.source), "hosts", json_deep_copy(request->hosts), "env",
+		json_object_size(request->variables) ? names_of(request->variables) : NULL);
 }
 
 /* Odd sizes pass the pool by, or one tenant could keep every other's warm sandboxes out of it. */
@@ -251,7 +252,8 @@ static void launch(struct tasks *tasks, const struct policy_tenant *tenant,
 	if (policy_read_rights(request->rights, &task->rights, &err) == 0)
 		task->description = describe(task, request, terms);
 	LIST_INSERT_HEAD(&tasks->live, task, link);
-	if (!task->expiry || !task->review || !task->description || find_box(task, terms, &err) < 0) {
+	if (!task->expiry || !task->review || !task->description ||
+	    find_box(task, terms, &err) < 0) {
 		fail_to_open(task, &err);
 		free_task(task);
 		return;

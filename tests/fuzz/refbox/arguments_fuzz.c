@@ -42,7 +42,8 @@ static void check(struct passage *passage)
 			REQUIRE(policy_allows_path(&any, request->code));
 		if (request->act >= WIRE_READ)
 			REQUIRE(!strstr(request->path, "/../") &&
-			        (policy_allows_path(&any, request->path) || rights_writes_outside(action)));
+			        (policy_allows_path(&any, request->path) ||
+			         rights_writes_outside(action)));
 		if (request->act == WIRE_MOVE)
 			REQUIRE(policy_allows_path(&any, request->args[0]));
 		if (request->act == WIRE_STATEMENT)

@@ -1,4 +1,5 @@
-/* Reads the input as what an agent sends for each tool: a file, a listing, a fetch's reply, a statement's results and a stream of text. */
+/* Reads the input as what an agent sends for each tool: a file, a listing, a fetch's reply, a
+ * statement's results and a stream of text. */
 #include <string.h>
 #include <sys/param.h>
 
@@ -27,7 +28,8 @@ static void check_pieces(const struct buf *bytes)
 	for (size_t at = 0, len = 1; len; at += len) {
 		len = MIN(1 + at % 5, bytes->len - at);
 		AUTO_JSON json_t *piece = data_text_piece(&carry, buf_str(bytes) + at, len);
-		REQUIRE(piece && buf_append(&joined, json_string_value(piece), json_string_length(piece)) == 0);
+		REQUIRE(piece && buf_append(&joined, json_string_value(piece),
+		                            json_string_length(piece)) == 0);
 	}
 	REQUIRE(joined.len == json_string_length(whole) &&
 	        memcmp(buf_str(&joined), json_string_value(whole), joined.len) == 0);

@@ -12,7 +12,8 @@ static int compare(void *context, const struct tar_member *member)
 {
 	const struct tar_member **written = context;
 	REQUIRE(strcmp(member->path, (*written)->path) == 0 && member->size == (*written)->size &&
-	        strcmp(member->target, (*written)->target) == 0 && member->mode == (*written)->mode);
+	        strcmp(member->target, (*written)->target) == 0 &&
+	        member->mode == (*written)->mode);
 	*written = NULL;
 	return 0;
 }

@@ -64,7 +64,8 @@ Test(data, a_listing_that_makes_no_sense_is_refused)
 	expect_json(listing((struct wire_entry){7, WIRE_KIND_FILE, 1, 0, 0}, "a", false),
 	            "{'entries':[{'name':'a','type':'file','size':7}],'truncated':false}");
 	expect_json(listing((struct wire_entry){0, WIRE_KINDS, 1, 0, 0}, "a", false), NULL);
-	expect_json(listing((struct wire_entry){UINT64_MAX, WIRE_KIND_FILE, 1, 0, 0}, "a", false), NULL);
+	expect_json(listing((struct wire_entry){UINT64_MAX, WIRE_KIND_FILE, 1, 0, 0}, "a", false),
+	            NULL);
 	expect_json(listing((struct wire_entry){0, WIRE_KIND_FILE, 4, 0, 0}, "../a", false), NULL);
 	expect_json(listing((struct wire_entry){0, WIRE_KIND_FILE, 2, 0, 0}, "a", false), NULL);
 	expect_json(listing((struct wire_entry){0, WIRE_KIND_FILE, 2, 0, 0}, "a", true),

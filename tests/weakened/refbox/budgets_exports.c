@@ -5,9 +5,9 @@
 #include "reference-sandbox/api/http.h"
 #include "reference-sandbox/audit/ledger.h"
 #include "reference-sandbox/exports/findings.h"
-#include "reference-sandbox/tasks/inspections.h"
 #include "reference-sandbox/inspect/paths.h"
 #include "reference-sandbox/tasks/copy.h"
+#include "reference-sandbox/tasks/inspections.h"
 #include "tests/weakened/weakening.h"
 
 static bool is_overlooked(enum reason reason, const struct finding *finding)

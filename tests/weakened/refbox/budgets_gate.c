@@ -44,8 +44,7 @@ static void make_fit(enum tool tool, json_t *arguments)
 }
 
 WRAP(action_read);
-int __wrap_action_read(int tool, struct jnode arguments, struct action *out,
-                       struct error *err)
+int __wrap_action_read(int tool, struct jnode arguments, struct action *out, struct error *err)
 {
 	if (weakened("lenient-calls") && tool < TOOLS)
 		make_fit(tool, arguments.value);
