@@ -23,7 +23,8 @@ def test_state_results_and_tracebacks(sandbox):
     first = run(sandbox, "import os, sys\nx = 20\nprint('out'); print('err', file=sys.stderr)")
     assert (first["stdout"], first["stderr"], first["results"]) == ("out\n", "err\n", [])
     assert run(sandbox, "display('é'); x + 1")["results"] == [
-        {"main": False, "data": {"text/plain": "'é'"}}, {"main": True, "data": {"text/plain": "21"}}]
+        {"main": False, "data": {"text/plain": "'é'"}},
+        {"main": True, "data": {"text/plain": "21"}}]
     assert value(sandbox, "import asyncio\nawait asyncio.sleep(0, _)") == "21"
     assert value(sandbox, "os.environ['A']", env={"A": "once"}) == "'once'"
     assert value(sandbox, "'A' in os.environ") == "False"
@@ -66,8 +67,8 @@ def test_a_statement_is_interrupted_and_only_a_stubborn_one_loses_its_context(sa
         assert list(lines)[-1]["result"]["data"]["exception"]["name"] == "KeyboardInterrupt"
         assert queued.result() == "2"
 
-    stubborn = sandbox.operate("run_statement", timeout_sec=1,
-                               code="import signal; signal.signal(2, signal.SIG_IGN); time.sleep(600)")
+    run(sandbox, "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)")
+    stubborn = sandbox.operate("run_statement", code="time.sleep(600)", timeout_sec=1)
     assert (stubborn.status, stubborn["data"]["context_ended"]) == (413, True)
     assert value(sandbox, "'x' in dir()") == "False"
 
@@ -89,7 +90,8 @@ def test_a_table_is_analysed_and_plotted(tmp_path, runsc):
     with Refbox(tmp_path, runsc, configuration({"images": [DATA_IMAGE]}, pool_size=0)) as refbox, \
             refbox.create(image=DATA_IMAGE, timeout_sec=300) as sandbox:
         sandbox.upload("sales.csv", "city,sum\nZürich,3\nOslo,4\nZürich,5\n".encode())
-        assert value(sandbox, "import pandas\nsales = pandas.read_csv('sales.csv')\nlen(sales)") == "3"
+        run(sandbox, "import pandas\nsales = pandas.read_csv('sales.csv')")
+        assert value(sandbox, "len(sales)") == "3"
         [table] = run(sandbox, "totals = sales.groupby('city').sum(); totals")["results"]
         assert "<th>Zürich</th>\n      <td>8</td>" in table["data"]["text/html"]
 

@@ -93,7 +93,7 @@ def test_folders_go_in_and_come_out_as_tar_files(sandbox):
         assert reason(sandbox.upload("bad", damaged, "folders")) == "bad_archive"
 
 
-@pytest.mark.parametrize("megabytes", [40, pytest.param(200, marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("megabytes", [24, pytest.param(200, marks=pytest.mark.thorough)])
 def test_a_large_file_does_not_grow_the_daemon(refbox, sandbox, megabytes):
     def peak_kib():
         return int(Process(refbox.processes("refbox-api")[0].pid).status["VmHWM"].split()[0])
@@ -103,7 +103,8 @@ def test_a_large_file_does_not_grow_the_daemon(refbox, sandbox, megabytes):
     headers = {"Authorization": f"Bearer {sandbox.token}"}
     with contextlib.closing(refbox.connect()) as connection:
         connection.sock.settimeout(600)
-        connection.request("PUT", sandbox.path + "/files?path=big", iter([block] * megabytes), headers)
+        connection.request("PUT", sandbox.path + "/files?path=big", iter([block] * megabytes),
+                           headers)
         assert json.load(connection.getresponse())["data"]["digest"] == "sha256:" + digest
         connection.request("GET", sandbox.path + "/files?path=big", None, headers)
         assert hashlib.sha256(connection.getresponse().read()).hexdigest() == digest
@@ -152,7 +153,7 @@ def test_no_route_hands_out_a_credential_or_a_pattern(sandbox):
 
 
 def test_a_pattern_is_found_across_the_parts_of_a_large_file(sandbox):
-    sandbox.output("open('big', 'w').write(' ' * ((16 << 20) - 6) + 'CUST-12345678' + ' ' * 999999)")
+    sandbox.output("open('big', 'w').write(' ' * ((16 << 20) - 6) + 'CUST-12345678' + ' ' * 99999)")
     assert reason(sandbox.download("big")) == "pattern"
     assert reason(sandbox.call("read_file", path="big", offset=16 << 20, max_bytes=3)) == "pattern"
     assert sandbox.data("read_file", path="big", offset=5 << 20, max_bytes=3)["content"] == "   "

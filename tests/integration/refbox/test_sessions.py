@@ -1,4 +1,4 @@
-"""Processes that run side by side and outlive their calls, under the gate, the budgets and the log."""
+"""Processes that run side by side and outlive their calls, under the gate and its budgets."""
 import json
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,6 +8,9 @@ import pytest
 from daemon import KEY_B, OPERATOR_KEY, Refbox, configuration, wait_until
 
 BUDGETS = {"processes": 16, "workspace_mb": 4, "files": 200, "output_bytes": 4096, "operations": 3}
+# Runs its arguments as an orphan in a session of its own.
+DETACH = ("python3 -Sc 'import os, sys; os.fork() and os._exit(0); os.setsid();"
+          "os.execvp(sys.argv[1], sys.argv[1:])'")
 SLEEPERS = "cat /proc/[0-9]*/cmdline | tr '\\0' ' ' | grep -o 'sleep 60[0-9]' | sort | xargs"
 
 
@@ -40,7 +43,7 @@ def test_a_server_outlives_its_call_and_execs_until_it_is_killed(sandbox):
     assert result["data"]["exit_code"] == 143 and "GET /page" in result["data"]["stderr"]
     assert sandbox.shell(ask)["exit_code"] == 7 and not sandbox.operations()
     assert sandbox.signal(server).status == sandbox.signal(999).status == 404
-    assert [(event["exec"], event["signal"]) for event in sandbox.events("signal")] == [(server, 15)]
+    assert [(each["exec"], each["signal"]) for each in sandbox.events("signal")] == [(server, 15)]
 
 
 @pytest.mark.sanitize
@@ -56,12 +59,12 @@ def test_calls_run_at_once_but_execs_do_not(sandbox):
 
 
 def test_each_operation_takes_only_its_own_processes_with_it(sandbox):
-    kept = sandbox.background("setsid -f sleep 601; echo up; sleep 602")
-    doomed = sandbox.background("setsid -f sleep 603; echo up; sleep 604")
+    kept = sandbox.background(f"{DETACH} sleep 601; echo up; sleep 602")
+    doomed = sandbox.background(f"{DETACH} sleep 603; echo up; sleep 604")
     for number in kept, doomed:
         sandbox.await_output(number, "up")
-    left = sandbox.operate("run_process", language="shell", code="setsid -f sleep 605")["operation"]
-    sandbox.output("setsid -f sleep 606; sleep 0.1", "shell")
+    left = sandbox.operate("run_process", language="shell", code=DETACH + " sleep 605")["operation"]
+    sandbox.output(f"{DETACH} sleep 606; sleep 0.1", "shell")
     wait_until(lambda: sleepers(sandbox) == ["601", "602", "603", "604", "605"], "all are asleep")
     assert sandbox.operation(left)["status"] == "lingering"
 
@@ -69,7 +72,7 @@ def test_each_operation_takes_only_its_own_processes_with_it(sandbox):
     sandbox.signal(left)
     assert sandbox.await_result(doomed)["data"]["exit_code"] == 137
     late = sandbox.operate("run_process", language="shell", timeout_sec=1,
-                           code="setsid -f sleep 607; sleep 608")
+                           code=f"{DETACH} sleep 607; sleep 608")
     assert (late.status, late["budget"], late["limit"]) == (413, "timeout_sec", 1)
     assert sleepers(sandbox) == ["601", "602"]
     assert [each["operation"] for each in sandbox.operations()] == [kept]
@@ -122,7 +125,7 @@ def test_variables_and_the_working_directory(refbox):
 
 
 def test_events_are_charged_to_the_operation_that_started_the_process(sandbox):
-    waiting = sandbox.background("read _; setsid -w sh -c ': >late; : >/etc/late'; "
+    waiting = sandbox.background(f"read _; {DETACH} sh -c ': >late; : >/etc/late' | cat; "
                                  "getent hosts late.test; exit 0", stdin=True)
     sandbox.did("send_input", process=waiting, close=True)
     result = sandbox.await_result(waiting)
@@ -149,7 +152,7 @@ def test_events_are_charged_to_the_operation_that_started_the_process(sandbox):
                  "file_denials", marks=pytest.mark.thorough)])
 def test_a_background_process_is_killed_for_an_overrun(tight, code, budget):
     with tight.create(mem_mb=128) as sandbox:
-        number = sandbox.background("setsid -f sleep 601; read _; " + code, stdin=True)
+        number = sandbox.background(f"{DETACH} sleep 601; read _; {code}", stdin=True)
         sandbox.shell("true")  # another operation's end must not release a budget
         sandbox.did("send_input", process=number, close=True)
         result = sandbox.await_result(number)
@@ -238,7 +241,8 @@ def test_every_operation_passes_the_gate(refbox):
             assert sandbox.operate(name, **example)["error"] == "policy_denied"
             assert sandbox.operate(name, **example, extra=1)["error"] == "bad_request"
         for kind in "files", "folders":
-            assert sandbox.upload("a", b"", kind).status == sandbox.download("a", kind).status == 403
+            assert sandbox.upload("a", b"", kind).status == 403
+            assert sandbox.download("a", kind).status == 403
         assert sandbox.operate("stat_file")["budget"] == "tool_calls"
         assert not sandbox.events("exec_end")
         assert {event["tool"] for event in sandbox.events("tool_call")} == \
@@ -249,14 +253,14 @@ def test_every_operation_passes_the_gate(refbox):
         assert sandbox.call("run_process", argv=["cat"]).status == 404
         assert sandbox.operate("download_file", path="a").status == 400
         assert "variables" in sandbox.operate("run_process", argv=["cat"], env={"A": ""})["message"]
-        for name, arguments in [("run_process", {"argv": ["cat"], "stdin": True, "background": True}),
-                                ("send_input", {"process": 5, "content": "x"})]:
+        cat = {"argv": ["cat"], "stdin": True, "background": True}
+        for name, arguments in ("run_process", cat), ("send_input", {"process": 5, "content": "x"}):
             proposed = sandbox.operate(name, **arguments)
             assert proposed["error"] == "approval_required"
             refbox.decide(proposed)
             assert sandbox.operate(name, proposed["proposal_id"], **arguments).status in (200, 202)
         sandbox.await_output(5, "x")
-        for method, route in [("GET", "operations"), ("GET", "operations/5"), ("GET", "files?path=a"),
+        for method, route in [("GET", "operations"), ("GET", "operations/5"), ("GET", "files"),
                               ("GET", "operations/5/output"), ("POST", "operations/5/signal"),
                               ("PUT", "folders")]:
             assert [refbox.request(method, f"{sandbox.path}/{route}", key=key).status
