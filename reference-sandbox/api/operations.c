@@ -114,7 +114,7 @@ static struct peer *follow(const struct call *call, bool streams)
 		http_follow(call->request, (struct http_flow){.drained = on_drained,
 		                                              .gone = on_gone,
 		                                              .context = follower});
-	return &follower->peer;
+	return (struct peer *)follower;
 }
 
 static void start(struct call *call)

@@ -84,13 +84,19 @@ static void set_owner(struct trace *trace, int process, uint32_t operation)
 static struct trace_account *account_of(struct trace *trace, int process)
 {
 	uint32_t operation = owner_of(trace, process);
-	struct trace_account **at = &trace->accounts;
-	while (*at && (*at)->operation != operation)
-		at = &(*at)->next;
-	if (!*at && (*at = calloc(1, sizeof **at)))
-		(*at)->operation = operation;
-	trace->dropped += !*at;
-	return *at;
+	struct trace_account *account = trace->accounts;
+	while (account && account->operation != operation)
+		account = account->next;
+	if (account)
+		return account;
+	account = malloc(sizeof *account);
+	if (!account) {
+		trace->dropped++;
+		return NULL;
+	}
+	*account = (struct trace_account){.next = trace->accounts, .operation = operation};
+	trace->accounts = account;
+	return account;
 }
 
 static void report(struct trace *trace, const struct trace_account *account, const char *type,

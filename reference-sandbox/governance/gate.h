@@ -32,7 +32,7 @@ void gate_operate(struct tasks *tasks, const char *id, json_t *call, struct peer
  * Joins code that is running, or is among the last 16 background operations that have ended. The
  * peer gets `started`, the output that is kept, and then what the operation's other peers get.
  */
-void gate_watch(struct tasks *tasks, const char *id, uint32_t operation, struct peer *peer);
+void gate_watch(struct tasks *tasks, const char *id, uint32_t number, struct peer *peer);
 
 /* Each of these four does nothing for a peer that has had `ended` or has left. */
 
@@ -54,7 +54,7 @@ void gate_leave(struct peer *peer);
  * operation, and so does SIGINT a statement. No budget or breaker stands in the way of stopping
  * one.
  */
-void gate_signal(struct tasks *tasks, const char *id, uint32_t operation, int signal,
+void gate_signal(struct tasks *tasks, const char *id, uint32_t number, int signal,
                  struct caller caller);
 
 /*
@@ -62,5 +62,5 @@ void gate_signal(struct tasks *tasks, const char *id, uint32_t operation, int si
  * ended or still have processes. Use the list to find an operation by its "pid" or its "tag". Both
  * answer before they return.
  */
-void gate_describe(struct tasks *tasks, const char *id, uint32_t operation, struct caller caller);
+void gate_describe(struct tasks *tasks, const char *id, uint32_t number, struct caller caller);
 void gate_list(struct tasks *tasks, const char *id, struct caller caller);

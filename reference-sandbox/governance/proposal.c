@@ -223,10 +223,14 @@ static void free_state(void *annex)
 struct gate_state *proposals_state(struct task *task)
 {
 	static struct gate_state none;
-	if (!task->annex && (task->annex = calloc(1, sizeof none)))
-		task->free_annex = free_state;
 	if (task->annex)
 		return task->annex;
+	struct gate_state *state = calloc(1, sizeof *state);
+	if (state) {
+		task->annex = state;
+		task->free_annex = free_state;
+		return state;
+	}
 	task_end(task, ENDING_FAILURE);
 	none = (struct gate_state){0};
 	return &none;

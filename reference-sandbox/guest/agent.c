@@ -150,9 +150,10 @@ static void finish(struct job *job)
 	if (is_new)
 		stop_for_files(excess);
 	job->done.excess = job->done.excess ? job->done.excess : excess;
+	daemon_send_small(WIRE_DONE, job->id, &job->done, sizeof job->done);
+	daemon_flush();
 	if (job->act->finish)
 		job->act->finish(job);
-	daemon_send_small(WIRE_DONE, job->id, &job->done, sizeof job->done);
 	reaped |= job->done.left;
 	if (job->done.left)
 		job->stage = JOB_LINGERS;
@@ -217,6 +218,7 @@ static void attend(int children)
 		job_watch(job, next);
 		next += JOB_WATCHED;
 	}
+	daemon_flush();
 	require(poll(ready, next - ready, wait_ms) >= 0 || errno == EINTR, "wait");
 
 	next = ready + OWN;
@@ -234,7 +236,9 @@ static void attend(int children)
 		reaped = true;
 	}
 	if (ready[2].revents)
-		obey();
+		do
+			obey();
+		while (daemon_has_more());
 }
 
 int main(int argc, char **argv)

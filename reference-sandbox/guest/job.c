@@ -180,8 +180,7 @@ static void relay(struct job *job, int stream)
 	}
 }
 
-/* Input that nobody will read is dropped. */
-static void feed(struct job *job)
+void job_feed(struct job *job)
 {
 	struct bytes *input = &job->input;
 	size_t len = input->len - input->taken;
@@ -202,7 +201,7 @@ void job_serve(struct job *job, const struct pollfd watched[JOB_WATCHED])
 		if (watched[stream].revents && may_read(job, stream))
 			relay(job, stream);
 	if (watched[WIRE_STREAMS].revents && job->sink >= 0)
-		feed(job);
+		job_feed(job);
 }
 
 static bool send_found(struct job *job)

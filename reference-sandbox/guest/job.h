@@ -31,7 +31,7 @@ struct act {
 	int (*take)(struct job *job, const char *data, size_t len); /* input, in place of a sink */
 	bool (*refill)(struct job *job); /* all is sent: false if there is no more */
 	void (*stop)(struct job *job);
-	void (*finish)(struct job *job); /* just before DONE */
+	void (*finish)(struct job *job); /* just after DONE */
 	bool changes_files;
 };
 
@@ -59,8 +59,8 @@ struct job {
 	uint64_t owed[WIRE_STREAMS];
 	uint32_t credit;
 
-	struct bytes input;
 	int sink;
+	struct bytes input;
 	bool input_ended;
 
 	pid_t pid;  /* its first process, until that is reaped */
@@ -89,6 +89,9 @@ void job_fail(struct job *job, int error);
 
 /* Takes an INPUT frame. */
 void job_input(struct job *job, const char *data, size_t len);
+
+/* Passes on as much input as its sink takes now. What nobody will read is dropped. */
+void job_feed(struct job *job);
 
 /* Says what to wait for, and then acts on what is ready. */
 void job_watch(const struct job *job, struct pollfd watched[JOB_WATCHED]);

@@ -164,6 +164,7 @@ static void take_turn(struct job *job, struct job *context)
 	move_pipes(job, context);
 	job->input = job->text;
 	job->text = (struct bytes){0};
+	job_feed(job);
 	daemon_send_number(WIRE_STARTED, job->id, context->pid);
 }
 

@@ -19,6 +19,7 @@ struct inspection {
 	char tenant[POLICY_NAME_SIZE];
 	int job;              /* until it runs */
 	struct event *answer; /* from then on */
+	bool is_spooled;
 	int64_t patience_sec;
 	inspection_done *done;
 	void *context;
@@ -107,22 +108,31 @@ static int run(struct inspection *inspection, struct error *err)
 	return 0;
 }
 
-/* Counts a tenant's inspections, up to `most`. */
-static int64_t count_own(const struct inspections *inspections, const char *tenant, bool running,
-                         int64_t most)
+static int64_t count_running(const struct inspections *inspections, const char *tenant)
 {
 	int64_t count = 0;
-	for (const struct inspection *each = TAILQ_FIRST(&inspections->queue); each && count < most;
-	     each = TAILQ_NEXT(each, link))
-		count += (each->answer || !running) && strcmp(each->tenant, tenant) == 0;
+	const struct inspection *each;
+	TAILQ_FOREACH (each, &inspections->queue, link)
+		count += each->answer && strcmp(each->tenant, tenant) == 0;
+	return count;
+}
+
+/* Of one kind, running or waiting. */
+static int64_t count_pending(const struct inspections *inspections, const char *tenant,
+                             bool is_spooled)
+{
+	int64_t count = 0;
+	const struct inspection *each;
+	TAILQ_FOREACH (each, &inspections->queue, link)
+		count += each->is_spooled == is_spooled && strcmp(each->tenant, tenant) == 0;
 	return count;
 }
 
 static struct inspection *next_to_run(const struct inspections *inspections)
 {
 	struct inspection *each = TAILQ_FIRST(&inspections->queue);
-	while (each && (each->answer || count_own(inspections, each->tenant, true,
-	                                          MAX_RUNNING_EACH) == MAX_RUNNING_EACH))
+	while (each &&
+	       (each->answer || count_running(inspections, each->tenant) >= MAX_RUNNING_EACH))
 		each = TAILQ_NEXT(each, link);
 	return each;
 }
@@ -149,13 +159,13 @@ static int admit(const struct task *task, const struct job *job, const struct sp
 	const struct policy_budgets *budgets = &task->tenant->budgets;
 	int64_t most =
 		(PENDING_PER_SANDBOX + (spool ? budgets->operations : 0)) * budgets->sandboxes;
-	if (count_own(task->tasks->inspections, task->tenant->name, false, most) == most)
+	if (count_pending(task->tasks->inspections, task->tenant->name, spool != NULL) >= most)
 		return fail(err, EAGAIN, "tenant %s has too many waiting", task->tenant->name);
 	return spool ? job_write_ahead(job, spool->file, err) : job_write(job, err);
 }
 
-static void submit(struct task *task, struct job job, const struct spool *spool,
-                   inspection_done *done, void *context)
+static void enqueue(struct task *task, struct job job, const struct spool *spool,
+                    inspection_done *done, void *context)
 {
 	struct error err = {"out of memory"};
 	struct tasks *tasks = task->tasks;
@@ -173,6 +183,7 @@ static void submit(struct task *task, struct job job, const struct spool *spool,
 	*inspection = (struct inspection){
 		.inspections = tasks->inspections,
 		.job = take_fd(&fd),
+		.is_spooled = spool != NULL,
 		.patience_sec =
 			INSPECTION_WALL_SEC * inspection_scale(spool ? JOB_AHEAD + spool->len : 0) +
 			10,
@@ -180,20 +191,21 @@ static void submit(struct task *task, struct job job, const struct spool *spool,
 		.context = context};
 	snprintf(inspection->tenant, sizeof inspection->tenant, "%s", task->tenant->name);
 	TAILQ_INSERT_TAIL(&tasks->inspections->queue, inspection, link);
-	advance(tasks->inspections);
 }
 
 void inspections_submit(struct task *task, const struct rules *rules, const struct job_file *files,
                         size_t count, inspection_done *done, void *context)
 {
-	submit(task, (struct job){.rules = rules, .file_count = count, .files = files}, NULL, done,
-	       context);
+	enqueue(task, (struct job){.rules = rules, .file_count = count, .files = files}, NULL, done,
+	        context);
+	advance(task->tasks->inspections);
 }
 
 void inspections_submit_spool(struct task *task, const struct rules *rules, const char *name,
                               const struct spool *spool, inspection_done *done, void *context)
 {
 	struct job_file file = {.name = name, .len = spool->len};
-	submit(task, (struct job){.rules = rules, .file_count = 1, .files = &file}, spool, done,
-	       context);
+	enqueue(task, (struct job){.rules = rules, .file_count = 1, .files = &file}, spool, done,
+	        context);
+	advance(task->tasks->inspections);
 }
