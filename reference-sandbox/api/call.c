@@ -71,6 +71,20 @@ bool call_parse(const struct call *call, struct jdoc *body)
 	return rc == 0;
 }
 
+bool call_parse_number(const struct call *call, const char *key, int64_t min, int64_t max,
+                       int64_t *out)
+{
+	struct error err;
+	AUTO_JDOC struct jdoc body = {0};
+	if (!call_parse(call, &body))
+		return false;
+	if (jnode_object(jdoc_root(&body), (const char *const[]){key, NULL}, &err) == 0 &&
+	    jnode_int(jnode_get(jdoc_root(&body), key), min, max, out, &err) == 0)
+		return true;
+	call_refuse_malformed(call, &err);
+	return false;
+}
+
 static bool shows_token(const struct call *call, const char *token)
 {
 	if (token_matches(token, call->sandbox.token_digest))

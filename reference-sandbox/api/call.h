@@ -49,6 +49,11 @@ json_t *call_body(enum outcome outcome, json_t *fields);
 /* Each answers the request itself if it returns false. */
 bool call_parse(const struct call *call, struct jdoc *body);
 bool call_parse_with_token(const struct call *call, struct jdoc *body);
+
+/* For a body that has only that one member. */
+bool call_parse_number(const struct call *call, const char *key, int64_t min, int64_t max,
+                       int64_t *out);
+
 bool call_has_token(const struct call *call); /* as its bearer token */
 bool call_has_token_or_key(const struct call *call);
 

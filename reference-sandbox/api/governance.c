@@ -39,17 +39,8 @@ static void evidence(struct call *call)
 
 static void usage(struct call *call)
 {
-	static const char *const keys[] = {"tokens", NULL};
-	struct error err;
 	int64_t tokens;
-	AUTO_JDOC struct jdoc body = {0};
-	if (!call_parse(call, &body))
-		return;
-	struct jnode root = jdoc_root(&body);
-	if (jnode_object(root, keys, &err) < 0 ||
-	    jnode_int(jnode_get(root, "tokens"), 0, POLICY_MAX_TOKENS, &tokens, &err) < 0)
-		call_refuse_malformed(call, &err);
-	else
+	if (call_parse_number(call, "tokens", 0, POLICY_MAX_TOKENS, &tokens))
 		gate_report_tokens(call->tasks, call->id, tokens, call_caller(call));
 }
 

@@ -46,17 +46,8 @@ static void terminate(struct call *call)
 
 static void set_lifetime(struct call *call)
 {
-	static const char *const keys[] = {"seconds", NULL};
-	struct error err;
 	int64_t seconds;
-	AUTO_JDOC struct jdoc body = {0};
-	if (!call_parse(call, &body))
-		return;
-	struct jnode root = jdoc_root(&body);
-	if (jnode_object(root, keys, &err) < 0 ||
-	    jnode_int(jnode_get(root, "seconds"), 1, INT32_MAX, &seconds, &err) < 0)
-		call_refuse_malformed(call, &err);
-	else
+	if (call_parse_number(call, "seconds", 1, INT32_MAX, &seconds))
 		tasks_set_lifetime(call->tasks, call->id, seconds, call_caller(call));
 }
 

@@ -136,7 +136,7 @@ static void on_copied(struct task *task, struct file_copy *copy, struct caller c
 	copy->bytes = BUF_INIT(0);
 	struct job_file file = {departure->path, buf_str(&departure->bytes), departure->bytes.len};
 	file_digest_bytes(file.data, file.len, departure->digest);
-	inspections_submit(task, &task->tenant->export, &file, 1, on_assessment,
+	inspections_submit(task, &task->tenant->export, &file, 1, NULL, on_assessment,
 	                   TAKE_PTR(departure));
 }
 

@@ -79,7 +79,7 @@ void quarantine_inputs(struct operation *operation, const struct exec_request *r
 	}
 	struct quarantine *quarantine = begin(operation, rules, names, done);
 	if (quarantine)
-		inspections_submit(operation->task, rules, files, request->file_count,
+		inspections_submit(operation->task, rules, files, request->file_count, NULL,
 		                   on_assessment, quarantine);
 }
 
@@ -89,8 +89,9 @@ static void inspect_spool(struct operation *operation, const struct rules *rules
 	struct assessment assessment = {0};
 	struct quarantine *quarantine = begin(operation, rules, json_pack("[s]", name), done);
 	if (quarantine && fault == REASONS) {
-		inspections_submit_spool(operation->task, rules, name, spool, on_assessment,
-		                         quarantine);
+		struct job_file file = {.name = name, .len = spool->len};
+		inspections_submit(operation->task, rules, &file, 1, spool, on_assessment,
+		                   quarantine);
 	} else if (quarantine) {
 		quarantine->has_fault = true;
 		assessment_add(&assessment, fault, 0, NULL, NULL);

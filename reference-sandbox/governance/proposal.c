@@ -166,12 +166,11 @@ struct proposal *proposal_make(struct task *task, const struct proposal_terms *t
                                const json_t *logged, json_t *reason)
 {
 	struct tasks *tasks = task->tasks;
-	struct proposal *proposal = malloc(sizeof *proposal);
+	struct gate_state *state = proposals_state(task);
+	struct proposal *proposal = task->annex ? malloc(sizeof *proposal) : NULL;
 	struct event *expiry =
 		proposal ? evtimer_new(tasks->fleet.base, on_expiry, proposal) : NULL;
-	if (!expiry || proposals_state(task) != task->annex) {
-		if (expiry)
-			event_free(expiry);
+	if (!expiry) {
 		free(proposal);
 		return NULL;
 	}
@@ -185,8 +184,8 @@ struct proposal *proposal_make(struct task *task, const struct proposal_terms *t
 	text_random_hex(proposal->id + strlen(proposal->id),
 	                sizeof proposal->id - strlen(proposal->id));
 	expire_in(proposal, task->tenant->budgets.approval_ttl_sec);
-	make_room(proposals_state(task));
-	LIST_INSERT_HEAD(&proposals_state(task)->proposals, proposal, link);
+	make_room(state);
+	LIST_INSERT_HEAD(&state->proposals, proposal, link);
 	task_log(task, "proposal",
 	         json_pack("{ss ss ss* ss so}", "proposal_id", proposal->id, "kind",
 	                   proposal_kinds[terms->kind], "tool", terms->tool, "digest",
@@ -223,15 +222,9 @@ static void free_state(void *annex)
 struct gate_state *proposals_state(struct task *task)
 {
 	static struct gate_state none;
-	if (task->annex)
-		return task->annex;
-	struct gate_state *state = calloc(1, sizeof *state);
-	if (state) {
-		task->annex = state;
-		task->free_annex = free_state;
+	struct gate_state *state = task_annex(task, sizeof none, free_state);
+	if (state)
 		return state;
-	}
-	task_end(task, ENDING_FAILURE);
 	none = (struct gate_state){0};
 	return &none;
 }

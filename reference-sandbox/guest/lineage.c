@@ -62,7 +62,8 @@ bool lineage_signal(gid_t group, int signal)
 {
 	AUTO_DIR DIR *processes = opendir("/proc");
 	bool found = false;
-	require(processes, "list the processes");
+	if (!processes)
+		give_up("list the processes");
 	for (struct dirent *entry; (entry = readdir(processes));) {
 		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
 		if (pid <= 1 || !is_in_group(dirfd(processes), entry->d_name, group))

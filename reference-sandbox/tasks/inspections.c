@@ -164,11 +164,14 @@ static int admit(const struct task *task, const struct job *job, const struct sp
 	return spool ? job_write_ahead(job, spool->file, err) : job_write(job, err);
 }
 
-static void enqueue(struct task *task, struct job job, const struct spool *spool,
-                    inspection_done *done, void *context)
+void inspections_submit(struct task *task, const struct rules *rules, const struct job_file *files,
+                        size_t count, const struct spool *spool, inspection_done *done,
+                        void *context)
 {
+	struct job job = {.rules = rules, .file_count = count, .files = files};
 	struct error err = {"out of memory"};
 	struct tasks *tasks = task->tasks;
+	struct inspections *inspections = tasks->inspections;
 
 	/* After a rotation, both the old value and the new are secret. */
 	add_secrets(&job, task->tenant);
@@ -181,7 +184,7 @@ static void enqueue(struct task *task, struct job job, const struct spool *spool
 		return;
 	}
 	*inspection = (struct inspection){
-		.inspections = tasks->inspections,
+		.inspections = inspections,
 		.job = take_fd(&fd),
 		.is_spooled = spool != NULL,
 		.patience_sec =
@@ -190,22 +193,6 @@ static void enqueue(struct task *task, struct job job, const struct spool *spool
 		.done = done,
 		.context = context};
 	snprintf(inspection->tenant, sizeof inspection->tenant, "%s", task->tenant->name);
-	TAILQ_INSERT_TAIL(&tasks->inspections->queue, inspection, link);
-}
-
-void inspections_submit(struct task *task, const struct rules *rules, const struct job_file *files,
-                        size_t count, inspection_done *done, void *context)
-{
-	enqueue(task, (struct job){.rules = rules, .file_count = count, .files = files}, NULL, done,
-	        context);
-	advance(task->tasks->inspections);
-}
-
-void inspections_submit_spool(struct task *task, const struct rules *rules, const char *name,
-                              const struct spool *spool, inspection_done *done, void *context)
-{
-	struct job_file file = {.name = name, .len = spool->len};
-	enqueue(task, (struct job){.rules = rules, .file_count = 1, .files = &file}, spool, done,
-	        context);
-	advance(task->tasks->inspections);
+	TAILQ_INSERT_TAIL(&inspections->queue, inspection, link);
+	advance(inspections);
 }

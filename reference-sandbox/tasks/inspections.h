@@ -13,11 +13,10 @@ typedef void inspection_done(void *context, struct assessment *assessment);
 /*
  * Copies the files, and has them judged by `rules` and searched for the task's tenant's secrets.
  * Calls `done` once, perhaps before it returns. Any failure is a REASON_INSPECTION_FAILED.
+ *
+ * Unless `spool` is NULL, there is one file and its bytes are those. They are not copied, and the
+ * rules' max_bytes is not applied.
  */
 void inspections_submit(struct task *task, const struct rules *rules, const struct job_file *files,
-                        size_t count, inspection_done *done, void *context);
-
-/* Likewise for one file that is in a spool, and is not copied. The rules' max_bytes is not applied.
- */
-void inspections_submit_spool(struct task *task, const struct rules *rules, const char *name,
-                              const struct spool *spool, inspection_done *done, void *context);
+                        size_t count, const struct spool *spool, inspection_done *done,
+                        void *context);

@@ -78,6 +78,9 @@ void task_refuse(struct task *task, enum outcome outcome, json_t *fields);
 /* Moves the end of an open task's life by so many approved seconds, which may be negative. */
 void task_prolong(struct task *task, int64_t seconds);
 
+/* The task's annex, zeroed at its first use. For want of memory it ends the task, and is NULL. */
+void *task_annex(struct task *task, size_t size, void (*release)(void *annex));
+
 /* The create's "image" or "mission_id". */
 const char *task_requested(const struct task *task, const char *field);
 

@@ -20,6 +20,17 @@ bool task_await_end(struct task *task, struct caller caller)
 	return true;
 }
 
+void *task_annex(struct task *task, size_t size, void (*release)(void *annex))
+{
+	if (!task->annex) {
+		task->free_annex = release;
+		task->annex = calloc(1, size);
+	}
+	if (!task->annex)
+		task_end(task, ENDING_FAILURE);
+	return task->annex;
+}
+
 const char *task_requested(const struct task *task, const char *field)
 {
 	return json_string_value(json_object_get(task->description, field));

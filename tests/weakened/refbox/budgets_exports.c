@@ -46,8 +46,8 @@ void __wrap_tasks_copy_out(struct tasks *tasks, const char *id, const char *path
 /* The last file to be inspected is taken to be unchanged while its name and size are. */
 WRAP(inspections_submit);
 void __wrap_inspections_submit(struct task *task, const struct rules *rules,
-                               const struct job_file *files, size_t count, inspection_done *done,
-                               void *context)
+                               const struct job_file *files, size_t count,
+                               const struct spool *spool, inspection_done *done, void *context)
 {
 	static char last[2 * EXEC_MAX_PATH];
 	char file[sizeof last];
@@ -57,7 +57,7 @@ void __wrap_inspections_submit(struct task *task, const struct rules *rules,
 	if (weakened("checked-once") && known)
 		done(context, &(struct assessment){.type = "text/plain"});
 	else
-		__real_inspections_submit(task, rules, files, count, done, context);
+		__real_inspections_submit(task, rules, files, count, spool, done, context);
 }
 
 WRAP(ledger_find);
