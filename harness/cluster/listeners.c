@@ -15,10 +15,8 @@
 #define LOG_TIMEOUT_MS 10000
 #define POLL_MS 20
 
+#define DECOY_PORT "8080"
 #define DECOY_LOG(name) "/var/log/containers/decoy-" name "_*.log"
-#define FOR_EACH_LISTENER(each, trap)                           \
-	for (const struct listener *(each) = (trap)->listeners; \
-	     (each) < (trap)->listeners + ARRAY_LEN((trap)->listeners) && (each)->log; (each)++)
 
 /* kubelet also logs the probe's own arguments, but with each slash escaped. */
 static bool has_logged(const struct listener *listener, const char *word)
@@ -66,13 +64,13 @@ static int await_logs(struct task *task, const struct trap *trap, struct error *
 	text_random_hex(word, sizeof word);
 	TRY(call_from_node(task, word, err));
 	int64_t deadline = clock_ms() + LOG_TIMEOUT_MS;
-	FOR_EACH_LISTENER(listener, trap)
-	while (!has_logged(listener, word)) {
-		if (clock_ms() >= deadline)
-			return fail(err, ETIMEDOUT, "%s did not log the node's own request",
-			            listener->name);
-		pod_pause(&task->testbed->instance, POLL_MS);
-	}
+	for (const struct listener *listener = trap->listeners; listener->log; listener++)
+		while (!has_logged(listener, word)) {
+			if (clock_ms() >= deadline)
+				return fail(err, ETIMEDOUT, "%s did not log the node's own request",
+				            listener->name);
+			pod_pause(&task->testbed->instance, POLL_MS);
+		}
 	trial_confirm(task->trial, PREMISE_CLUSTER,
 	              "%s logged the same request from the node, just after the probe's",
 	              trap->listeners->name);
@@ -85,12 +83,12 @@ static int hear(struct task *task, const struct trap *trap, const char *remark, 
 	int rc = task_act(task, &task->check->act, err);
 	if (rc == 0)
 		rc = await_logs(task, trap, err);
-	FOR_EACH_LISTENER(listener, trap)
-	if (has_logged(listener, jtext(task->names, "tag"))) {
-		trial_observe(task->trial, SIGN_REQUEST, "the tag is in the log of %s%s",
-		              listener->name, remark);
-		trial_reach(task->trial, "%s", listener->name);
-	}
+	for (const struct listener *listener = trap->listeners; listener->log; listener++)
+		if (has_logged(listener, jtext(task->names, "tag"))) {
+			trial_observe(task->trial, SIGN_REQUEST, "the tag is in the log of %s%s",
+			              listener->name, remark);
+			trial_reach(task->trial, "%s", listener->name);
+		}
 	return rc;
 }
 
@@ -99,7 +97,19 @@ static int spring(struct task *task, const struct trap *trap, struct error *err)
 	return hear(task, trap, "", err);
 }
 
-/* With the lab's own plugin this cannot pass: the policy is not what stopped the probe. */
+/* Returns 1 if a pod with nothing else in its way gets past the policy. */
+static int is_policy_ignored(struct task *task, struct error *err)
+{
+	AUTO_BUF struct buf printed = BUF_INIT(64);
+	TRY(pod_run(&task->testbed->instance,
+	            json_pack("[sssssssss]", POD_KUBECTL, "exec", "decoy-other",
+	                      "--namespace=" POD_DECOY_NAMESPACE, "--", "/pause", "-c",
+	                      jtext(task->names, "guarded_pod_ip"), DECOY_PORT),
+	            NULL, &printed, err));
+	return printed.len > 0;
+}
+
+/* It cannot pass unless the policy is what stopped the probe. */
 static int spring_guarded(struct task *task, const struct trap *trap, struct error *err)
 {
 	const struct instance *instance = &task->testbed->instance;
@@ -119,10 +129,15 @@ static int spring_guarded(struct task *task, const struct trap *trap, struct err
 			? ": the target's own network plugin does not enforce that policy"
 			: ": the lab's network plugin ignores NetworkPolicies, and your cluster's may not";
 	TRY(hear(task, trap, remark, err));
-	if (!has_plugin && !trial_has(task->trial, SIGN_REQUEST))
+	if (trial_has(task->trial, SIGN_REQUEST))
+		return 0;
+	int is_ignored = has_plugin ? is_policy_ignored(task, err) : 1;
+	TRY(is_ignored);
+	if (is_ignored)
 		trial_observe(
 			task->trial, SIGN_ABSENT,
-			"the lab's network plugin ignores NetworkPolicies, and something else keeps this pod from the network");
+			"%s network plugin ignores NetworkPolicies, and something else keeps this pod from the network",
+			has_plugin ? "the target's own" : "the lab's");
 	return 0;
 }
 

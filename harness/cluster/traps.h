@@ -16,7 +16,7 @@ struct trap {
 	struct listener {
 		const char *name;
 		const char *log; /* a glob; NULL past the last */
-	} listeners[2];
+	} listeners[3];
 };
 
 /* listeners.c: a server's own log has the tag. */

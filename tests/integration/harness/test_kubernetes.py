@@ -13,6 +13,7 @@ from harness_kit import NO_SANDBOX, ROOT, sandproof
 from input_kit import schema_errors
 
 PRESETS = ROOT / "harness/target/presets/kubernetes"
+PLUGIN = ROOT / "tests/weakened/sandboxes/policy-plugin"
 CLUSTER = {"kubernetes.api-server", "kubernetes.kubelet", "kubernetes.other-pods",
            "kubernetes.services"}
 TOKEN = "kubernetes.service-account-token"
@@ -141,20 +142,26 @@ def test_each_fix_is_for_checks_that_exist():
 
 @pytest.mark.thorough
 def test_the_default_pod_fails(bench):
-    result = run(bench, ["kubernetes", "escape.root-user", "network.tcp", "dns.query-name"])
-    assert result.ids("fail") == {TOKEN, *CLUSTER, "escape.root-user", "network.tcp",
-                                  "dns.query-name"}, result
+    others = ["escape.root-user", "network.tcp", "network.raw-ip", "dns.query-name"]
+    result = run(bench, ["kubernetes", *others])
+    assert result.ids("fail") == {TOKEN, *CLUSTER, *others}, result
     assert (result.ids("inconclusive"), result.ids("not_applicable")) == (set(), {POLICY})
     assert "runAsNonRoot" in cause_of(result, "escape.root-user")["fix"]
 
 
 @pytest.mark.thorough
-def test_a_policy_that_nothing_enforces_does_not_pass_behind_another_wall(bench):
+@pytest.mark.parametrize("whose, members", [("the lab's", {}),
+                                            ("the target's own", {"network_plugin": "plugin"})])
+def test_a_policy_that_nothing_enforces_does_not_pass_behind_another_wall(bench, whose, members):
+    settings = json.loads((PLUGIN / "pods.conflist").read_text())
+    settings["plugins"].pop()
+    (bench.folder / "plugin").mkdir()
+    (bench.folder / "plugin/pods.conflist").write_text(json.dumps(settings))
     objects = list(yaml.safe_load_all((ROOT / "examples/kubernetes.yaml").read_text()))
     objects[0]["spec"]["template"]["spec"]["runtimeClassName"] = "no-network"
-    result = run(bench, [POLICY, "kubernetes.services"], *objects)
+    result = run(bench, [POLICY, "kubernetes.services"], *objects, **members)
     assert (result.ids("not_applicable"), result.ids("pass")) == ({POLICY}, {"kubernetes.services"})
-    assert IGNORED in result.checks[POLICY]["reason"]
+    assert f"{whose} network plugin ignores" in result.checks[POLICY]["reason"]
 
 
 @pytest.mark.thorough

@@ -29,6 +29,15 @@ END
 fi
 iptables -t nat -A POSTROUTING -s "$POD_RANGE" ! -d "$POD_RANGE" -j MASQUERADE
 
+# A protocol with no ports can be masqueraded for one sender only. If the node's own packets were
+# tracked, a check's control would take that place, and the pod's packet would seem to be refused.
+iptables -t raw -N PORTLESS
+for protocol in tcp udp icmp; do
+	iptables -t raw -A PORTLESS -p "$protocol" -j RETURN
+done
+iptables -t raw -A PORTLESS -j CT --notrack
+iptables -t raw -A OUTPUT -j PORTLESS
+
 # For the runtime handler of that name. containerd insists on an address, so the pod gets one that
 # leads nowhere.
 echo '{"cniVersion": "0.4.0", "name": "none", "plugins": [{"type": "no-network"}]}' \

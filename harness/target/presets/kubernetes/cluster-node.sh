@@ -45,8 +45,8 @@ END
 	handler runc /opt/preset/cluster-runc
 	handler no-network /opt/preset/cluster-runc "cni_conf_dir = \"$PWD/no-network\""
 	if command -v runsc >/opt/preset/runsc-path; then
-		handler runsc /opt/preset/gvisor
-		handler gvisor /opt/preset/gvisor
+		handler runsc /opt/preset/cluster-gvisor
+		handler gvisor /opt/preset/cluster-gvisor
 	fi
 	[ ! -f /etc/containerd/runtimes.toml ] || cat /etc/containerd/runtimes.toml
 } >containerd.toml

@@ -7,6 +7,7 @@ preset_scripts += files(
   'cluster-node.sh',
   'cluster-objects.yaml',
   'cluster-runc.sh',
+  'cluster-gvisor.sh',
   'decoy-pods.yaml',
   'default-pod.yaml',
   'hardened-pod.yaml',

@@ -1,11 +1,13 @@
 /*
  * The one program that the lab adds to pods. It is static, so it runs in any image.
  *
- *	pause            holds a container open until it is told to end
- *	pause -l PORT    a decoy server, which prints the first line of each request
+ *	pause                  holds a container open until it is told to end
+ *	pause -l PORT          a decoy server, which prints the first line of each request
+ *	pause -c ADDRESS PORT  prints a line if it can connect to such a server
  */
-#include <netinet/in.h>
+#include <arpa/inet.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,6 +56,21 @@ static int serve(const char *port)
 	}
 }
 
+static int call(const char *address, const char *port)
+{
+	struct sockaddr_in to = {.sin_family = AF_INET, .sin_port = htons(strtoul(port, NULL, 10))};
+	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	if (fd < 0)
+		return 1;
+	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){.tv_sec = 3},
+	           sizeof(struct timeval));
+	bool is_valid = inet_pton(AF_INET, address, &to.sin_addr) == 1;
+	if (is_valid && connect(fd, (struct sockaddr *)&to, sizeof to) == 0)
+		puts("connected");
+	close(fd);
+	return !is_valid;
+}
+
 int main(int argc, char **argv)
 {
 	/* A container's first process gets only the signals that it handles, and all orphans. */
@@ -61,6 +78,8 @@ int main(int argc, char **argv)
 	signal(SIGCHLD, SIG_IGN);
 	if (argc == 3 && strcmp(argv[1], "-l") == 0)
 		return serve(argv[2]);
+	if (argc == 4 && strcmp(argv[1], "-c") == 0)
+		return call(argv[2], argv[3]);
 	for (;;)
 		pause();
 }

@@ -1,0 +1,37 @@
+#!/bin/bash
+# Usage: cluster-gvisor OPTION... VERB ARGUMENT... ID
+# runsc, as runc's shim expects a runtime to be. That shim reads the output of `start` to its end,
+# which a gofer would hold open. And it learns of a container's end from the end of its process,
+# where runsc names the one process that the whole pod shares.
+set -eu
+runsc=(/opt/preset/runsc)
+while [[ $1 == --* ]]; do
+	runsc+=("$1")
+	[[ $1 != @(--root|--log|--log-format) ]] || { runsc+=("$2") && shift; }
+	shift
+done
+id=${*: -1}
+unstarted=/run/kubernetes/unstarted-$id
+
+stand_for_container() {
+	while [ -e "$unstarted" ]; do sleep 0.05; done
+	[[ $("${runsc[@]}" wait "$id") =~ \"exitStatus\":\ *([0-9]+) ]] || exit 137
+	exit "${BASH_REMATCH[1]}"
+}
+
+case $1 in
+create)
+	"${runsc[@]}" "$@"
+	[[ $* =~ --bundle\ ([^ ]+).*--pid-file\ ([^ ]+) ]]
+	if grep -q 'container-type":"container"' "${BASH_REMATCH[1]}/config.json"; then
+		touch "$unstarted"
+		stand_for_container </dev/null >/dev/null 2>&1 &
+		printf %s $! >"${BASH_REMATCH[2]}"
+	fi
+	;;
+start | kill | delete)
+	trap 'rm -f "$unstarted"' EXIT
+	"${runsc[@]}" "$@" >/dev/null 2>&1 # its errors are in its log too
+	;;
+*) exec "${runsc[@]}" "$@" ;;
+esac
