@@ -17,6 +17,15 @@ static bool is_scratch(const char *path)
 	return false;
 }
 
+/* The other tool that an action counts as, or its own again. */
+static enum tool second_tool(const struct action *action)
+{
+	return action->request.file_count         ? TOOL_WRITE_FILE
+	       : action->request.act == WIRE_MOVE ? TOOL_READ_FILE
+	       : action->request.act == WIRE_PACK ? TOOL_LIST_FILES
+	                                          : action->tool;
+}
+
 static int check_tool(const struct policy_rights *lists, enum tool tool, struct error *err)
 {
 	if (policy_list_allows(&lists->tools, policy_tools[tool]))
@@ -75,12 +84,9 @@ static int check_subject(const struct policy_rights *lists, const struct exec_re
 	case WIRE_FETCH: /* the proxy checks its destination */
 		return 0;
 	case WIRE_MOVE:
-		TRY(check_tool(lists, TOOL_READ_FILE, err));
 		TRY(check_tree(lists, request->args[0], err));
 		return check_tree(lists, path, err);
 	case WIRE_PACK:
-		TRY(check_tool(lists, TOOL_LIST_FILES, err));
-		return check_tree(lists, path, err);
 	case WIRE_UNPACK:
 	case WIRE_REMOVE:
 		return check_tree(lists, path, err);
@@ -109,8 +115,7 @@ static int check(const struct policy_rights *lists, const struct action *action,
 	if (!lists)
 		return fail(err, EACCES, "the policy no longer has this tenant");
 	TRY(check_tool(lists, action->tool, err));
-	if (request->file_count)
-		TRY(check_tool(lists, TOOL_WRITE_FILE, err));
+	TRY(check_tool(lists, second_tool(action), err));
 	TRY(check_subject(lists, request, err));
 	for (size_t i = 0; i < request->file_count; i++) {
 		const char *path = request->files[i].path;
@@ -158,8 +163,7 @@ bool rights_is_high_impact(const struct rights *rights, const struct action *act
 	for (size_t i = 0; i < RIGHTS_SOURCES; i++) {
 		const struct policy_rights *lists = rights->from[i];
 		if (!lists || policy_list_has(&lists->high_impact, policy_tools[action->tool]) ||
-		    (action->request.file_count &&
-		     policy_list_has(&lists->high_impact, policy_tools[TOOL_WRITE_FILE])))
+		    policy_list_has(&lists->high_impact, policy_tools[second_tool(action)]))
 			return true;
 	}
 	return false;
