@@ -154,6 +154,7 @@ static void finish(struct job *job)
 	daemon_flush();
 	if (job->act->finish)
 		job->act->finish(job);
+	job->done.excess = WIRE_NO_EXCESS; /* from now on it is about what lingers */
 	reaped |= job->done.left;
 	if (job->done.left)
 		job->stage = JOB_LINGERS;

@@ -249,7 +249,7 @@ int running_advance(bool reaped, int64_t now)
 		}
 	EACH_JOB (job)
 		if (reaped && job->stage == JOB_LINGERS && !lineage_signal(lineage_group(job), 0)) {
-			daemon_send_small(WIRE_CLEARED, job->id, "", 0);
+			daemon_send_number(WIRE_CLEARED, job->id, job->done.excess);
 			job_free(job);
 		}
 	return due ? (int)(due > now ? due - now : 0) : -1;
@@ -264,7 +264,7 @@ void running_signal(struct job *job, int signal)
 void running_kill_all(enum wire_excess excess)
 {
 	EACH_JOB (job)
-		if (job->stage == JOB_RUNNING && wire_runs_code(job->run.act))
+		if (job->done.left || (job->stage == JOB_RUNNING && wire_runs_code(job->run.act)))
 			job->done.excess = excess;
 	lineage_kill_all();
 	forget_warm();

@@ -60,7 +60,7 @@ enum wire_type {
 	WIRE_RESULTS, /* of a statement: see context.py */
 	WIRE_TAKEN,   /* a uint32_t: so many bytes of input have been passed on */
 	WIRE_DONE,    /* a struct wire_done */
-	WIRE_CLEARED, /* the processes that it left have gone */
+	WIRE_CLEARED, /* those that it left have gone; a uint32_t: the excess that they died for */
 };
 
 #define WIRE_STREAMS 3 /* the three from STDOUT on */

@@ -12,8 +12,8 @@ static bool is_valid(const struct wire_header *header)
 {
 	switch (header->type) {
 	case WIRE_READY:
-	case WIRE_CLEARED:
 		return header->len == 0;
+	case WIRE_CLEARED:
 	case WIRE_STARTED:
 	case WIRE_TAKEN:
 		return header->len == sizeof(uint32_t);

@@ -110,6 +110,14 @@ static void on_timer(evutil_socket_t fd, short what, void *context)
 	operation_stop(operation, time_limit(operation));
 }
 
+static struct overrun overrun_of(const struct operation *operation, uint32_t excess)
+{
+	if (excess == WIRE_TOO_MANY_FILES)
+		return (struct overrun){OVERRUN_FILES, operation->task->box->shape.files};
+	return excess == WIRE_TOO_DEEP ? (struct overrun){OVERRUN_DEPTH, WIRE_MAX_DEPTH}
+	                               : (struct overrun){OVERRUN_NONE, 0};
+}
+
 static void on_done(struct operation *operation, const struct wire_done *report)
 {
 	const struct shape *shape = &operation->task->box->shape;
@@ -125,10 +133,7 @@ static void on_done(struct operation *operation, const struct wire_done *report)
 		operation_note(operation, (struct overrun){OVERRUN_WORKSPACE, shape->workspace_mb});
 	if (report->error == EAGAIN && wire_runs_code(operation->act))
 		operation_note(operation, (struct overrun){OVERRUN_PROCESSES, shape->processes});
-	if (report->excess == WIRE_TOO_MANY_FILES)
-		operation_note(operation, (struct overrun){OVERRUN_FILES, shape->files});
-	if (report->excess == WIRE_TOO_DEEP)
-		operation_note(operation, (struct overrun){OVERRUN_DEPTH, WIRE_MAX_DEPTH});
+	operation_note(operation, overrun_of(operation, report->excess));
 }
 
 static bool keep(struct operation *operation, enum stream stream, const char *data, size_t len)
@@ -170,8 +175,10 @@ static void discard(struct operation *operation)
 }
 
 /* The sandbox settles once more, so that it may doze. */
-static void on_cleared(struct operation *operation)
+static void on_cleared(struct operation *operation, struct overrun overrun)
 {
+	if (overrun.budget)
+		operation_stop(operation, overrun);
 	operation->lingers = false;
 	evtimer_del(operation->timer);
 	box_settle(operation->task->box);
@@ -205,7 +212,7 @@ bool operation_on_frame(struct operation *operation, const struct frame *frame)
 		on_done(operation, &frame->done);
 		return true;
 	case WIRE_CLEARED:
-		on_cleared(operation);
+		on_cleared(operation, overrun_of(operation, frame->number));
 		return true;
 	default:
 		if (operation->uncredited + frame->len > WIRE_WINDOW)

@@ -160,6 +160,16 @@ def test_a_background_process_is_killed_for_an_overrun(tight, code, budget):
         assert not sleepers(sandbox)
 
 
+def test_what_lingers_and_is_killed_for_the_count_of_files_is_logged(tight):
+    with tight.create() as sandbox:
+        code = "(until [ -e go ]; do sleep 0.1; done; touch $(seq 3000); sleep 601) &"
+        left = sandbox.operate("run_process", language="shell", code=code)["operation"]
+        sandbox.upload("go", b"")
+        overrun = sandbox.await_event("overrun")
+        assert (overrun["exec"], overrun["budget"]) == (left, "files")
+        assert not sleepers(sandbox) and not sandbox.operations()
+
+
 def test_background_processes_share_the_budgets_of_processes_space_and_operations(tight):
     with tight.create() as sandbox:
         full = sandbox.await_result(sandbox.background("head -c 5M /dev/zero >big"))
