@@ -19,7 +19,7 @@ int command_kill(int argc, char **argv);
 
 #define AUDIT_USAGE \
 	"verify [--state DIR] [--head HASH] | shares | prune --older-than DAYS [--tenant NAME]"
-#define MCP_USAGE "[--image NAME] [--network none|allowlist] [--task FILE]"
+#define MCP_USAGE "[--image NAME] [--network none|allowlist] [--task FILE] [--exports DIR]"
 #define APPROVALS_USAGE "[list] | show ID | approve ID [--ttl SEC] | deny ID"
 #define INCIDENT_USAGE \
 	"find|exports VERSION | block|revoke|unblock VERSION [--note TEXT] | blocks | owners, where VERSION is --image or --runtime and a name or a digest"

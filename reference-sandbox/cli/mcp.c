@@ -1,9 +1,11 @@
 #include <string.h>
+#include <sys/stat.h>
 
 #include "common/cleanup.h"
 #include "common/text.h"
 #include "reference-sandbox/cli/remote.h"
 #include "reference-sandbox/images/images.h"
+#include "reference-sandbox/mcp/offer.h"
 #include "reference-sandbox/mcp/server.h"
 #include "reference-sandbox/requests/bodies.h"
 
@@ -34,16 +36,34 @@ static int describe_task(const char *file, const char *image, const char *networ
 	return body_read_create(&doc, &request, err);
 }
 
+static int find_folder(const char *path, char **out, struct error *err)
+{
+	struct stat st;
+	if (!path)
+		return 0;
+	*out = realpath(path, NULL);
+	if (!*out || stat(*out, &st) < 0 || access(*out, W_OK) < 0)
+		return fail_errno(err, "--exports: %s", path);
+	AUTO_JSON json_t *text = json_string(*out);
+	return S_ISDIR(st.st_mode) && text
+	               ? 0
+	               : fail(err, ENOTDIR, "--exports: %s must be a folder, named in UTF-8", path);
+}
+
 int command_mcp(int argc, char **argv)
 {
 	struct error err;
 	AUTO_REMOTE struct remote remote = {0};
 	AUTO_JSON json_t *task = NULL;
-	const char *file = NULL, *image = NULL, *network = NULL;
-	const struct command_option own[] = {
-		{"task", &file, NULL}, {"image", &image, NULL}, {"network", &network, NULL}};
+	AUTO_FREE char *folder = NULL;
+	const char *file = NULL, *image = NULL, *network = NULL, *exports = NULL;
+	const struct command_option own[] = {{"task", &file, NULL},
+	                                     {"image", &image, NULL},
+	                                     {"network", &network, NULL},
+	                                     {"exports", &exports, NULL}};
 	if (remote_parse(&remote, argc, argv, own, ARRAY_LEN(own), &err) < 0 ||
-	    describe_task(file, image, network, &task, &err) < 0)
+	    describe_task(file, image, network, &task, &err) < 0 ||
+	    find_folder(exports, &folder, &err) < 0)
 		return status_report(STATUS_USAGE, &err);
 	if (remote.words.count || remote.json)
 		return remote_usage("mcp " MCP_USAGE);
@@ -51,14 +71,22 @@ int command_mcp(int argc, char **argv)
 	/* A wrong key or address shows at once, and not as a tool's error that only the model sees.
 	 */
 	AUTO_JSON json_t *sandboxes = NULL;
-	AUTO_JSON json_t *catalog = NULL;
+	AUTO_JSON json_t *tools = NULL;
+	AUTO_JSON json_t *operations = NULL;
 	enum status status = remote_open(&remote, "tenant");
 	if (status == STATUS_OK)
 		status = remote_ask(&remote, "/v1/sandboxes", NULL, &sandboxes);
 	if (status == STATUS_OK)
-		status = remote_ask(&remote, "/v1/tools", NULL, &catalog);
-	if (status == STATUS_OK &&
-	    mcp_serve(&remote.client, task, json_object_get(catalog, "tools"), &err) < 0)
-		return status_report(STATUS_UNABLE, &err);
-	return status;
+		status = remote_ask(&remote, "/v1/tools", NULL, &tools);
+	if (status == STATUS_OK)
+		status = remote_ask(&remote, "/v1/operations", NULL, &operations);
+	if (status != STATUS_OK)
+		return status;
+
+	AUTO_JSON json_t *offered = offer_list(json_object_get(tools, "tools"),
+	                                       json_object_get(operations, "operations"),
+	                                       json_object_get(task, "tools"));
+	return mcp_serve(&remote.client, task, offered, folder, &err) < 0
+	               ? status_report(STATUS_UNABLE, &err)
+	               : STATUS_OK;
 }

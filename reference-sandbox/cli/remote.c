@@ -33,8 +33,10 @@ enum status remote_open(struct remote *remote, const char *role)
 enum status remote_ask(struct remote *remote, const char *path, json_t *body, json_t **answer)
 {
 	struct client_reply reply;
-	client_call(&remote->client, (struct client_request){path, body, NULL, PATIENCE_SEC},
-	            &reply);
+	client_call(
+		&remote->client,
+		(struct client_request){.path = path, .body = body, .timeout_sec = PATIENCE_SEC},
+		&reply);
 	if (reply.status == 200) {
 		*answer = reply.body;
 		return STATUS_OK;

@@ -20,6 +20,7 @@ struct exchange {
 	char *body;
 	struct buf answer;
 	char problem[CURL_ERROR_SIZE];
+	int (*take)(void *context, const char *data, size_t len);
 	client_done *done;
 	void *context;
 };
@@ -89,12 +90,24 @@ static int read_url(struct client *client, const char *text, struct error *err)
 	return secure && client->ca_file ? check_ca_file(client->ca_file, err) : 0;
 }
 
+static bool is_taken(const struct exchange *exchange)
+{
+	long status = 0;
+	const char *type = NULL;
+	libcurl.easy_getinfo(exchange->transfer, CURLINFO_RESPONSE_CODE, &status);
+	libcurl.easy_getinfo(exchange->transfer, CURLINFO_CONTENT_TYPE, &type);
+	return exchange->take && status == 200 && type &&
+	       !text_starts_with(type, "application/json");
+}
+
 static void read_reply(const struct exchange *exchange, struct client_reply *reply)
 {
 	long status = 0;
+	const struct buf *answer = &exchange->answer;
 	libcurl.easy_getinfo(exchange->transfer, CURLINFO_RESPONSE_CODE, &status);
-	reply->body =
-		json_loadb(buf_str(&exchange->answer), exchange->answer.len, JSON_ALLOW_NUL, NULL);
+	reply->body = is_taken(exchange)
+	                      ? json_object()
+	                      : json_loadb(buf_str(answer), answer->len, JSON_ALLOW_NUL, NULL);
 	if (!json_is_object(reply->body)) {
 		json_decref(TAKE_PTR(reply->body));
 		error_format(&reply->error, "the answer (HTTP %ld) is not refbox's", status);
@@ -215,9 +228,12 @@ void client_close(struct client *client)
 	*client = (struct client){0};
 }
 
-static size_t collect(char *data, size_t size, size_t count, void *answer)
+static size_t collect(char *data, size_t size, size_t count, void *context)
 {
-	return buf_append(answer, data, size * count) < 0 ? 0 : size * count;
+	struct exchange *exchange = context;
+	int rc = is_taken(exchange) ? exchange->take(exchange->context, data, size * count)
+	                            : buf_append(&exchange->answer, data, size * count);
+	return rc < 0 ? 0 : size * count;
 }
 
 /*
@@ -257,7 +273,7 @@ static bool start(const struct client_request *request, struct exchange *exchang
 	       !libcurl.easy_setopt(transfer, CURLOPT_TIMEOUT, (long)request->timeout_sec) &&
 	       !libcurl.easy_setopt(transfer, CURLOPT_NOSIGNAL, 1L) &&
 	       !libcurl.easy_setopt(transfer, CURLOPT_WRITEFUNCTION, collect) &&
-	       !libcurl.easy_setopt(transfer, CURLOPT_WRITEDATA, &exchange->answer) &&
+	       !libcurl.easy_setopt(transfer, CURLOPT_WRITEDATA, exchange) &&
 	       !libcurl.easy_setopt(transfer, CURLOPT_ERRORBUFFER, exchange->problem) &&
 	       !libcurl.easy_setopt(transfer, CURLOPT_PRIVATE, exchange) &&
 	       !libcurl.multi_add_handle(client->transfers, transfer);
@@ -270,6 +286,7 @@ void client_send(struct client *client, struct client_request request, client_do
 	if (exchange)
 		*exchange = (struct exchange){.client = client,
 		                              .answer = BUF_INIT(MAX_REPLY),
+		                              .take = request.take,
 		                              .done = done,
 		                              .context = context};
 	bool started = exchange && start(&request, exchange);

@@ -31,6 +31,12 @@ struct client_request {
 	json_t *body;       /* released; NULL for a GET */
 	const char *bearer; /* NULL for the client's key */
 	int timeout_sec;
+
+	/*
+	 * If set, it gets the body of a 200 that is not one JSON value, piece by piece, and the
+	 * reply's body is an empty object. It must not use the client. A failure ends the exchange.
+	 */
+	int (*take)(void *context, const char *data, size_t len);
 };
 
 struct client_reply {

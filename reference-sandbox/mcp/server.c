@@ -12,7 +12,7 @@
 
 struct server {
 	struct session session;
-	json_t *catalog;
+	json_t *tools;
 	struct buf line;
 	struct event *input;
 	bool input_ended, stopped;
@@ -44,19 +44,10 @@ static void send_message(void *context, json_t *message)
 
 static void serve_request(struct server *server, const struct rpc_message *message)
 {
-	json_t *id = message->id;
-	if (strcmp(message->method, "initialize") == 0)
-		send_message(server, rpc_result(id, rpc_greeting(message->params)));
-	else if (strcmp(message->method, "ping") == 0)
-		send_message(server, rpc_result(id, json_object()));
-	else if (strcmp(message->method, "tools/list") == 0)
-		send_message(server, rpc_result(id, rpc_tools(server->catalog,
-		                                              json_object_get(server->session.task,
-		                                                              "tools"))));
-	else if (strcmp(message->method, "tools/call") == 0)
-		session_call(&server->session, id, message->params);
+	if (strcmp(message->method, "tools/call") == 0)
+		session_call(&server->session, message);
 	else
-		send_message(server, rpc_error(id, RPC_UNKNOWN_METHOD, "there is no such method"));
+		send_message(server, rpc_answer(message, server->tools));
 }
 
 static void serve_line(struct server *server)
@@ -113,19 +104,20 @@ static int run(struct server *server, struct event *const events[], size_t count
 		if (!events[i] || event_add(events[i], NULL) < 0)
 			return fail(err, EIO, "watch standard input and signals");
 	while (!server->stopped && !(server->input_ended && session_idle(&server->session)))
-		if (event_base_loop(server->session.client->base, EVLOOP_ONCE) != 0)
+		if (event_base_loop(server->session.lease.client->base, EVLOOP_ONCE) != 0)
 			return fail(err, EIO, "wait for requests");
 	return 0;
 }
 
-int mcp_serve(struct client *client, json_t *task, json_t *catalog, struct error *err)
+int mcp_serve(struct client *client, json_t *task, json_t *tools, const char *exports,
+              struct error *err)
 {
 	struct error late;
-	struct server server = {.session = {.client = client,
+	struct server server = {.session = {.lease = {.client = client, .exports = exports},
 	                                    .task = task,
 	                                    .send = send_message,
 	                                    .context = &server},
-	                        .catalog = catalog,
+	                        .tools = tools,
 	                        .line = BUF_INIT(MAX_LINE)};
 	server.input =
 		event_new(client->base, STDIN_FILENO, EV_READ | EV_PERSIST, on_input, &server);

@@ -3,91 +3,57 @@
 #include <string.h>
 
 #include "common/cleanup.h"
-#include "common/file.h"
-#include "common/jsonin.h"
-#include "reference-sandbox/mcp/rpc.h"
+#include "common/clock.h"
+#include "reference-sandbox/mcp/call.h"
+#include "reference-sandbox/mcp/content.h"
 
 #define MAX_WAITING 64
-#define MAX_PROPOSALS 256
-#define PATIENCE_SEC 120
-#define CALL_PATIENCE_SEC (86400 + PATIENCE_SEC) /* the daemon ends a call that runs too long */
-#define PATH_SIZE 128
+#define TICK_MS 200
+#define MAX_SILENCE_MS 5000 /* a client may take progress as a sign of life */
 
-static const struct {
-	const char *error, *advice;
-} advices[] = {
-	{"approval_required", "An approver must decide this proposal first. Once it is approved, "
-                              "make exactly the same call again."},
-	{"gone", "The sandbox has ended, and this session gets no other."},
+/* A call, and the request that it answers. */
+struct turn {
+	struct call call;
+	struct session *session;
+	TAILQ_ENTRY(turn) link;
+	json_t *id; /* NULL once it is cancelled */
+	bool is_stateless;
+	json_t *progress_token;
+	int64_t reports, reported_at;
 };
 
-static const char *path_of(const struct session *session, const char *route, char out[PATH_SIZE])
+static void drop(struct turn *turn)
 {
-	snprintf(out, PATH_SIZE, "/v1/sandboxes/%s/%s", jtext(session->sandbox, "sandbox_id"),
-	         route);
-	return out;
+	struct session *session = turn->session;
+	TAILQ_REMOVE(&session->turns, turn, link);
+	if (--session->turn_count == 0)
+		event_del(session->tick);
+	call_free(&turn->call);
+	json_decref(turn->id);
+	json_decref(turn->progress_token);
+	free(turn);
 }
 
-static json_t *current(const struct session *session, const char *key)
+static json_t *answer_of(const struct turn *turn)
 {
-	return json_object_get(json_array_get(session->calls, 0), key);
-}
-
-static const char *digest_of(json_t *body, char out[DIGEST_SIZE])
-{
-	AUTO_FREE char *text = json_dumps(body, JSON_COMPACT | JSON_SORT_KEYS);
-	file_digest_bytes(text ? text : "", text ? strlen(text) : 0, out);
-	return out;
-}
-
-static json_t *answer_of(json_t *id, const struct client_reply *reply)
-{
-	const char *error = jtext(reply->body, "error");
-	if (strcmp(error, "unknown_tool") == 0)
-		return rpc_error(id, RPC_INVALID_PARAMS, "there is no such tool");
-	const char *advice = NULL;
-	for (size_t i = 0; i < ARRAY_LEN(advices); i++)
-		if (strcmp(error, advices[i].error) == 0)
-			advice = advices[i].advice;
-
-	/* What is refused before the gate has no status of its own. */
-	AUTO_JSON json_t *result = json_pack("{ss}", "status", "error");
-	if (reply->body)
-		json_object_update(result, reply->body);
-	else
-		json_object_update_new(result, json_pack("{ss ss}", "error", "unavailable",
-		                                         "message", reply->error.text));
-	return rpc_result(id, rpc_tool_result(result, advice));
+	json_t *result = turn->call.result;
+	if (strcmp(jtext(result, "error"), "unknown_tool") == 0)
+		return rpc_error(turn->id, RPC_INVALID_PARAMS, "there is no such tool");
+	return rpc_result(turn->id, turn->is_stateless,
+	                  content_of(result, turn->call.plan.sequel == SEQUEL_IMAGE));
 }
 
 static void advance(struct session *session);
 
-static void finish(struct session *session, const struct client_reply *reply)
+static void on_ended(struct call *call)
 {
-	json_t *id = current(session, "id");
-	if (id)
-		session->send(session->context, answer_of(id, reply));
-	json_array_remove(session->calls, 0);
+	struct turn *turn = (struct turn *)call;
+	struct session *session = turn->session;
+	if (turn->id)
+		session->send(session->context, answer_of(turn));
+	drop(turn);
 	session->busy = false;
 	advance(session);
-}
-
-/* The model repeats a call, and never handles an approval's id. */
-static void on_called(void *context, const struct client_reply *reply)
-{
-	struct session *session = context;
-	char digest[DIGEST_SIZE];
-	const char *error = jtext(reply->body, "error");
-	digest_of(current(session, "body"), digest);
-	if (json_object_size(session->proposals) == MAX_PROPOSALS)
-		json_object_del(session->proposals,
-		                json_object_iter_key(json_object_iter(session->proposals)));
-	if (strcmp(error, "approval_required") == 0)
-		json_object_set(session->proposals, digest,
-		                json_object_get(reply->body, "proposal_id"));
-	else if (reply->body && strcmp(error, "breaker_open") != 0)
-		json_object_del(session->proposals, digest);
-	finish(session, reply);
 }
 
 static void on_created(void *context, const struct client_reply *reply)
@@ -95,115 +61,171 @@ static void on_created(void *context, const struct client_reply *reply)
 	struct session *session = context;
 	session->creating = false;
 	if (reply->status != 201) {
+		struct call *call = &TAILQ_FIRST(&session->turns)->call;
 		struct error err = reply->error;
 		error_prepend(&err, "create a sandbox");
 		error_print("refbox", &err);
-		finish(session, reply);
+		call->result = call_result_of(call->plan.tool, reply);
+		on_ended(call);
 		return;
 	}
-	session->sandbox = json_incref(reply->body);
+	session->lease.created = json_incref(reply->body);
 	session->busy = false;
-	fprintf(stderr, "refbox: the sandbox is %s\n", jtext(session->sandbox, "sandbox_id"));
+	fprintf(stderr, "refbox: the sandbox is %s\n", jtext(reply->body, "sandbox_id"));
 	advance(session);
 }
 
 static void advance(struct session *session)
 {
-	char path[PATH_SIZE];
-	char digest[DIGEST_SIZE];
-	while (!session->busy && json_array_size(session->calls) && !current(session, "id"))
-		json_array_remove(session->calls, 0);
-	if (session->busy || !json_array_size(session->calls))
+	if (session->busy)
+		return;
+	struct turn *first = TAILQ_FIRST(&session->turns);
+	for (struct turn *next; first && !first->id; first = next) {
+		next = TAILQ_NEXT(first, link);
+		drop(first);
+	}
+	if (!first)
 		return;
 	session->busy = true;
-	if (!session->sandbox) {
-		session->creating = true;
-		client_send(session->client,
-		            (struct client_request){"/v1/sandboxes", json_incref(session->task),
-		                                    NULL, PATIENCE_SEC},
+	session->creating = !session->lease.created;
+	if (session->creating)
+		client_send(session->lease.client,
+		            (struct client_request){.path = "/v1/sandboxes",
+		                                    .body = json_incref(session->task),
+		                                    .timeout_sec = LEASE_PATIENCE_SEC},
 		            on_created, session);
-		return;
-	}
-
-	json_t *body = json_copy(current(session, "body"));
-	json_t *proposal = json_object_get(session->proposals, digest_of(body, digest));
-	if (proposal)
-		json_object_set(body, "approval_id", proposal);
-	client_send(session->client,
-	            (struct client_request){path_of(session, "tools", path), body,
-	                                    jtext(session->sandbox, "execution_token"),
-	                                    CALL_PATIENCE_SEC},
-	            on_called, session);
+	else
+		call_start(&first->call);
 }
 
-void session_call(struct session *session, json_t *id, json_t *params)
+static bool is_running(const struct turn *turn)
 {
-	json_t *name = json_object_get(params, "name");
-	json_t *arguments = json_object_get(params, "arguments");
-	if (!json_is_string(name)) {
-		session->send(session->context,
-		              rpc_error(id, RPC_INVALID_PARAMS, "a call needs a tool's name"));
+	const struct session *session = turn->session;
+	return session->busy && !session->creating && turn == TAILQ_FIRST(&session->turns);
+}
+
+static void report(struct turn *turn)
+{
+	struct session *session = turn->session;
+	json_t *news = transcript_take_news(&turn->call.transcript);
+	if (!news && clock_ms() - turn->reported_at < MAX_SILENCE_MS)
 		return;
+	turn->reported_at = clock_ms();
+	session->send(session->context, rpc_progress(turn->progress_token, ++turn->reports, news));
+}
+
+static void on_tick(evutil_socket_t fd, short what, void *context)
+{
+	struct session *session = context;
+	struct turn *turn;
+	(void)fd, (void)what;
+	TAILQ_FOREACH (turn, &session->turns, link)
+		if (turn->id && turn->progress_token)
+			report(turn);
+	turn = TAILQ_FIRST(&session->turns);
+	if (turn && !turn->id && is_running(turn))
+		call_stop(&turn->call);
+}
+
+static json_t *enqueue(struct session *session, const struct rpc_message *request)
+{
+	struct error err;
+	struct plan plan;
+	json_t *name = json_object_get(request->params, "name");
+	if (!json_is_string(name))
+		return rpc_error(request->id, RPC_INVALID_PARAMS, "a call needs a tool's name");
+	if (offer_plan(name, json_object_get(request->params, "arguments"), &plan, &err) < 0) {
+		AUTO_JSON json_t *result = content_failure("bad_request", err.text);
+		return rpc_result(request->id, request->is_stateless, content_of(result, false));
 	}
-	arguments = arguments && !json_is_null(arguments) ? json_incref(arguments) : json_object();
-	AUTO_JSON json_t *call =
-		json_pack("{sO s{sO so}}", "id", id, "body", "tool", name, "arguments", arguments);
-	if (json_array_size(session->calls) == MAX_WAITING ||
-	    json_array_append(session->calls, call) < 0)
-		session->send(session->context,
-		              rpc_error(id, RPC_INTERNAL_ERROR, "too many calls are waiting"));
+	struct turn *turn = session->turn_count < MAX_WAITING ? malloc(sizeof *turn) : NULL;
+	if (!turn) {
+		json_decref(plan.body);
+		return rpc_error(request->id, RPC_INTERNAL_ERROR, "too many calls are waiting");
+	}
+	*turn = (struct turn){.call = {.lease = &session->lease,
+	                               .plan = plan,
+	                               .wants_news = request->progress_token != NULL,
+	                               .ended = on_ended},
+	                      .session = session,
+	                      .id = json_incref(request->id),
+	                      .is_stateless = request->is_stateless,
+	                      .progress_token = json_incref(request->progress_token),
+	                      .reported_at = clock_ms()};
+	TAILQ_INSERT_TAIL(&session->turns, turn, link);
+	if (session->turn_count++ == 0)
+		event_add(session->tick, &(struct timeval){.tv_usec = TICK_MS * 1000L});
+	return NULL;
+}
+
+void session_call(struct session *session, const struct rpc_message *request)
+{
+	json_t *refusal = enqueue(session, request);
+	if (refusal)
+		session->send(session->context, refusal);
 	advance(session);
 }
 
 void session_cancel(struct session *session, json_t *id)
 {
-	size_t i;
-	json_t *call;
-	json_array_foreach (session->calls, i, call)
-		if (!id || json_equal(json_object_get(call, "id"), id))
-			json_object_del(call, "id");
+	struct turn *turn = TAILQ_FIRST(&session->turns);
+	while (turn && !json_equal(turn->id, id))
+		turn = TAILQ_NEXT(turn, link);
+	if (!turn)
+		return;
+	json_decref(TAKE_PTR(turn->id));
+	if (is_running(turn))
+		call_stop(&turn->call);
+	else if (turn != TAILQ_FIRST(&session->turns))
+		drop(turn);
 }
 
 bool session_idle(const struct session *session)
 {
-	for (size_t i = 0; i < json_array_size(session->calls); i++)
-		if (json_object_get(json_array_get(session->calls, i), "id"))
+	const struct turn *turn;
+	TAILQ_FOREACH (turn, &session->turns, link)
+		if (turn->id)
 			return false;
 	return true;
 }
 
 int session_open(struct session *session, struct error *err)
 {
-	session->calls = json_array();
-	session->proposals = json_object();
-	return session->calls && session->proposals ? 0 : fail(err, ENOMEM, "out of memory");
+	TAILQ_INIT(&session->turns);
+	session->tick = event_new(session->lease.client->base, -1, EV_PERSIST, on_tick, session);
+	return session->tick ? lease_init(&session->lease, err)
+	                     : fail(err, ENOMEM, "out of memory");
 }
 
 static void wait_while(struct session *session, const bool *condition)
 {
-	while (*condition && event_base_loop(session->client->base, EVLOOP_ONCE) == 0)
+	while (*condition && event_base_loop(session->lease.client->base, EVLOOP_ONCE) == 0)
 		continue;
 }
 
 int session_close(struct session *session, struct error *err)
 {
-	char path[PATH_SIZE];
+	char path[LEASE_PATH_SIZE];
+	struct lease *lease = &session->lease;
 	struct client_reply reply = {.status = 200};
-	session_cancel(session, NULL);
+	struct turn *turn;
+	TAILQ_FOREACH (turn, &session->turns, link)
+		json_decref(TAKE_PTR(turn->id));
 	wait_while(session, &session->creating);
-	if (session->sandbox)
-		client_call(session->client,
-		            (struct client_request){path_of(session, "terminate", path),
-		                                    json_object(), NULL, PATIENCE_SEC},
-		            &reply);
-	if (reply.status == 200 && session->sandbox)
+	if (lease->created) {
+		struct client_request request =
+			lease_request(lease, "terminate", json_object(), path);
+		request.bearer = NULL;
+		client_call(lease->client, request, &reply);
+	}
+	if (reply.status == 200 && lease->created)
 		fprintf(stderr, "refbox: the sandbox has ended, with the audit head %s\n",
 		        jtext(reply.body, "audit_head"));
 	wait_while(session, &session->busy);
 	json_decref(reply.body);
-	json_decref(TAKE_PTR(session->sandbox));
-	json_decref(TAKE_PTR(session->calls));
-	json_decref(TAKE_PTR(session->proposals));
+	lease_free(lease);
+	if (session->tick)
+		event_free(session->tick);
 	if (reply.status != 200)
 		return fail(err, EIO, "terminate the sandbox: %s", reply.error.text);
 	return 0;

@@ -4,28 +4,31 @@
  */
 #pragma once
 
-#include "reference-sandbox/client/client.h"
+#include <sys/queue.h>
+
+#include "reference-sandbox/mcp/lease.h"
+#include "reference-sandbox/mcp/rpc.h"
 
 struct session {
-	struct client *client;
+	struct lease lease;
 	json_t *task;                                 /* the body of the create */
 	void (*send)(void *context, json_t *message); /* releases it */
 	void *context;
 
-	json_t *sandbox;   /* the answer to the create, or NULL */
-	json_t *calls;     /* of {"id", "body"}; a cancelled one has lost its id */
-	json_t *proposals; /* from a call's digest to the proposal that it waits for */
-	bool busy;         /* with the first call */
+	TAILQ_HEAD(, turn) turns;
+	size_t turn_count;
+	struct event *tick;
+	bool busy; /* with the first turn */
 	bool creating;
 };
 
-/* The caller has set the first four members, and zeroed the rest. */
+/* The caller has set the first four members, as lease_init() says, and zeroed the rest. */
 int session_open(struct session *session, struct error *err);
 
-/* Answers a "tools/call", at once or later. */
-void session_call(struct session *session, json_t *id, json_t *params);
+/* Answers a "tools/call", at once or later, and reports its progress if it asks for that. */
+void session_call(struct session *session, const struct rpc_message *request);
 
-/* A call that has started runs on, but gets no answer. With no `id`, cancels every call. */
+/* The call gets no answer, and its work is killed. */
 void session_cancel(struct session *session, json_t *id);
 
 bool session_idle(const struct session *session);

@@ -143,6 +143,8 @@ def test_the_kill_switch(served):
     ("incident blocks --url http://refbox.lab.test", 2, "needs https"),
     ("incident blocks --url http://127.0.0.1:1", 3, "no answer from 127.0.0.1 port 1"),
     ("mcp", 2, "unauthorized"),
+    ("mcp --exports absent", 2, "--exports: absent: No such file"),
+    ("mcp --exports config.json", 2, "must be a folder"),
     ("mcp --task config.json", 2, 'config.json:1: .*unknown key'),
 ])
 def test_a_failure_is_one_line(served, words, status, message):

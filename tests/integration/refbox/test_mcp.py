@@ -1,16 +1,15 @@
-"""refbox mcp, with the official TypeScript SDK's client and with lines that no client sends."""
-import contextlib
+"""refbox mcp's protocol, with the official clients and with lines that no client sends."""
 import json
-import os
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from daemon import (APPROVER_KEY, CACHE, KEY_A, PATIENCE, REFBOX, SOURCE_ROOT, Refbox,
-                    configuration, wait_until)
-from test_commands import command, key_file
+from daemon import APPROVER_KEY, KEY_A, PATIENCE, Refbox, configuration, wait_until
+from mcp_kit import GENERATIONS, call, live, rpc, run_shell, sdk, send, server_argv, started
+from test_commands import command
 from test_export import RUNSC
+
+META = "io.modelcontextprotocol/"
 
 
 @pytest.fixture(scope="module")
@@ -19,71 +18,18 @@ def served(tmp_path_factory):
         yield daemon
 
 
-def server_argv(refbox, *options):
-    """The line of configuration that the docs give."""
-    line = (SOURCE_ROOT / "docs/mcp.md").read_text().split("```json\n")[1].split("```")[0]
-    entry = json.loads("{%s}" % line)["sandbox"]
-    return [REFBOX.parent / entry["command"], *entry["args"][:-1], key_file(refbox, KEY_A),
-            "--url", f"http://127.0.0.1:{refbox.port}", *options]
-
-
-@contextlib.contextmanager
-def started(refbox, argv):
-    with refbox.namespace.entered():
-        process = subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                                   env={**os.environ, "NODE_PATH": CACHE / "mcp-sdk/node_modules"})
-    try:
-        yield process
-        process.stdin.close()
-        assert process.wait(PATIENCE) == 0
-    finally:
-        process.kill()
-        process.wait()
-        process.stdout.close()
-
-
-def send(process, *messages):
-    process.stdin.write(b"".join(json.dumps(message).encode() + b"\n" for message in messages))
-    process.stdin.flush()
-
-
-@contextlib.contextmanager
-def sdk(refbox, *options):
-    def ask(*requests):
-        send(client, requests)
-        return json.loads(client.stdout.readline())
-
-    driver = Path(__file__).with_name("mcp_client.cjs")
-    with started(refbox, ["node", driver, *server_argv(refbox, *options)]) as client:
-        yield ask
-
-
-def call(name, **arguments):
-    return "callTool", {"name": name, "arguments": arguments}
-
-
-def rpc(number, method, **params):
-    return {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
-
-
-def run_shell(number, code):
-    return rpc(number, "tools/call", name="run_code", arguments={"language": "shell", "code": code})
-
-
-def live(refbox):
-    return refbox.request("GET", "/v1/sandboxes")["sandboxes"]
-
-
 @pytest.mark.sanitize
-def test_the_sdk_uses_every_tool_in_one_sandbox(served):
-    with sdk(served) as ask:
-        version, listed, pong = ask(["getServerVersion"], ["listTools"], ["ping"])
-        assert (version["name"], pong, live(served)) == ("refbox", {}, [])
-        assert {tool["name"]: tool["inputSchema"] for tool in listed["tools"]} == {
-            tool["name"]: tool["input_schema"]
-            for tool in served.request("GET", "/v1/tools")["tools"]}
+@pytest.mark.parametrize("generation", GENERATIONS)
+def test_the_sdk_uses_the_six_tools_in_one_sandbox(served, generation):
+    with sdk(served, generation=generation) as ask:
+        version, listed = ask(["getServerVersion"], ["listTools"])
+        assert (version["name"], live(served)) == ("refbox", [])
+        schemas = {tool["name"]: tool["inputSchema"] for tool in listed["tools"]}
+        assert len(schemas) == 18
+        for tool in served.request("GET", "/v1/tools")["tools"]:
+            assert schemas[tool["name"]] == tool["input_schema"]
         assert [tool["name"] for tool in listed["tools"] if "annotations" in tool] == [
-            "read_file", "list_files"]
+            "read_file", "list_files", "list_operations", "read_operation", "view_image"]
 
         results = ask(call("write_file", path="a.txt", content="naïve\n"),
                       call("run_code", language="python",
@@ -98,7 +44,7 @@ def test_the_sdk_uses_every_tool_in_one_sandbox(served):
         _, ran, _, read, _, fetched, mistyped = (each["structuredContent"] for each in results)
         assert (ran["data"]["stdout"], read["data"]["content"]) == ("naïve\n \0\n", "naïve\n")
         assert (fetched["error"], mistyped["error"]) == ("network_denied", "bad_request")
-        assert ask(call("absent"), ["listPrompts"]) == [{"failed": -32602}, {"failed": -32601}]
+        assert ask(call("absent"), call("download_file", path="a.txt")) == [{"failed": -32602}] * 2
 
         sandbox, = live(served)
         evidence = served.request("GET", f"/v1/evidence/{read['evidence_id']}")
@@ -113,7 +59,9 @@ def test_an_approval_is_presented_once_and_a_kill_is_final(served, tmp_path):
     risky = call("run_code", language="shell", code="echo ran")
     with sdk(served, "--task", task) as ask:
         listed, first, second = ask(["listTools"], risky, risky)
-        assert [tool["name"] for tool in listed["tools"]] == ["run_code", "list_files"]
+        assert [tool["name"] for tool in listed["tools"]] == [
+            "run_code", "list_files", "run_statement", "create_context", "run_process",
+            "send_input", "list_operations", "read_operation", "signal_operation"]
         assert "same call again" in first["content"][1]["text"]
         proposal = first["structuredContent"]["proposal_id"]
         assert second["structuredContent"]["proposal_id"] == proposal
@@ -167,6 +115,35 @@ def test_cancellation_a_ping_and_a_signal_are_heard_during_a_call(served):
         assert json.loads(server.stdout.readline())["id"] == 5
         server.terminate()
         assert (server.stdout.read(), live(served)) == (b"", [])
+
+
+@pytest.mark.sanitize
+def test_each_request_says_which_revision_it_is_of(served):
+    def meta(revision="2026-07-28", **rest):
+        return {META + "protocolVersion": revision, META + "clientCapabilities": {}, **rest}
+
+    requests = [
+        rpc(1, "server/discover", _meta=meta()), rpc(2, "tools/list", _meta=meta()),
+        rpc(3, "tools/list"), rpc(4, "ping"), rpc(5, "tools/list", _meta=meta("2099-01-01")),
+        rpc(6, "ping", _meta=meta()), rpc(7, "server/discover"), rpc(8, "prompts/list"),
+        rpc(9, "tools/call", name="list_files", _meta=meta(**{META + "clientCapabilities": 1})),
+        rpc(10, "tools/call", name="read_operation", arguments={"operation": "../exec"},
+            _meta=meta())]
+    with started(served, server_argv(served)) as server:
+        send(server, *requests)
+        answers = [json.loads(server.stdout.readline()) for _ in requests]
+        assert not live(served)
+    found, new, old, pong, *errors, refused = (each.get("result", each.get("error"))
+                                               for each in answers)
+    assert found["supportedVersions"][:2] == ["2026-07-28", "2025-11-25"]
+    for result in found, new, refused:
+        assert result["resultType"] == "complete"
+        assert result["_meta"][META + "serverInfo"]["name"] == "refbox"
+    assert (new["ttlMs"], new["cacheScope"]) == (0, "private")
+    assert (old, pong) == ({"tools": new["tools"]}, {})
+    assert [error["code"] for error in errors] == [-32022, -32601, -32602, -32601, -32602]
+    assert errors[0]["data"] == {"supported": found["supportedVersions"], "requested": "2099-01-01"}
+    assert refused["isError"] and "operation" in refused["structuredContent"]["message"]
 
 
 def test_a_refused_create_is_a_tools_error(served):
