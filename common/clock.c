@@ -15,9 +15,15 @@ int64_t clock_ms(void)
 
 void clock_stamp(char out[CLOCK_STAMP_SIZE])
 {
+	clock_stamp_in(0, out);
+}
+
+void clock_stamp_in(int64_t seconds, char out[CLOCK_STAMP_SIZE])
+{
 	struct timespec now;
 	struct tm utc;
 	clock_gettime(CLOCK_REALTIME, &now);
+	now.tv_sec += seconds;
 	gmtime_r(&now.tv_sec, &utc);
 	size_t len = strftime(out, CLOCK_STAMP_SIZE, "%Y-%m-%dT%H:%M:%S", &utc);
 	snprintf(out + len, CLOCK_STAMP_SIZE - len, ".%03ldZ", now.tv_nsec / 1000000);

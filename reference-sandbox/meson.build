@@ -5,6 +5,7 @@ subdir('egress')
 subdir('images')
 subdir('exports')
 subdir('incidents')
+subdir('e2b')
 subdir('client')
 subdir('mcp')
 
@@ -194,6 +195,7 @@ refbox_core = declare_dependency(
     'tasks/terminate.c',
     'tasks/token.c',
     'tasks/turns.c',
+    e2b_sources,
     exports_sources,
     incidents_sources,
     refbox_embedded,

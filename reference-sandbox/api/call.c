@@ -51,15 +51,21 @@ struct caller call_caller(const struct call *call)
 	return (struct caller){on_answer, call->request};
 }
 
+void call_refuse(const struct call *call, int status, const char *error, const char *message)
+{
+	(call->dialect ? call->dialect->refuse : http_reply_error)(call->request, status, error,
+	                                                           message);
+}
+
 void call_refuse_malformed(const struct call *call, const struct error *err)
 {
-	http_reply_error(call->request, 400, "bad_request", err->text);
+	call_refuse(call, 400, "bad_request", err->text);
 }
 
 void call_refuse_credential(const struct call *call, const char *message)
 {
 	call->tasks->metrics.denials[DENIAL_CREDENTIAL]++;
-	http_reply_error(call->request, 401, "unauthorized", message);
+	call_refuse(call, 401, "unauthorized", message);
 }
 
 bool call_parse(const struct call *call, struct jdoc *body)

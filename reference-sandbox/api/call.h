@@ -17,7 +17,22 @@ enum access {
 	OPERATOR,
 };
 
+struct call;
+
+/* How the routes of another protocol differ from refbox's own before they are reached. */
+struct dialect {
+	const char *sandbox_header;   /* names the sandbox of a TOKEN route */
+	const char *needs[TOKEN + 1]; /* what to tell a client that lacks the credential */
+	const char *(*credential)(const struct http_request *request, enum access access);
+
+	/* Once the sandbox is found. Answers the request itself if it returns false. */
+	bool (*admits)(const struct call *call, enum access access);
+	void (*refuse)(struct http_request *request, int status, const char *error,
+	               const char *message);
+};
+
 struct call {
+	const struct dialect *dialect; /* NULL on refbox's own routes */
 	struct http_request *request;
 	const struct buf *body; /* in place of the request's */
 	struct tasks *tasks;
@@ -27,7 +42,7 @@ struct call {
 	const struct policy_staff *staff;   /* on an approver's or an operator's route */
 	char id[CALL_ID_SIZE];              /* the path's "*"; empty if that cannot be an id */
 	uint32_t number;                    /* the path's "#"; 0 if that cannot be an operation's */
-	struct audit_record sandbox;        /* below /v1/sandboxes/; never another tenant's */
+	struct audit_record sandbox;        /* if the route is of one; never another tenant's */
 };
 
 /* A table of routes ends with a zeroed row. */
@@ -57,6 +72,7 @@ bool call_parse_number(const struct call *call, const char *key, int64_t min, in
 bool call_has_token(const struct call *call); /* as its bearer token */
 bool call_has_token_or_key(const struct call *call);
 
+void call_refuse(const struct call *call, int status, const char *error, const char *message);
 void call_refuse_malformed(const struct call *call, const struct error *err);
 void call_refuse_credential(const struct call *call, const char *message);
 

@@ -78,7 +78,10 @@ struct http_flow {
 	void *context;
 };
 
-/* These are called from the event loop only. A later flow replaces an earlier. */
+/*
+ * These are called from the event loop only. A later flow replaces an earlier, and while one has no
+ * `body` the rest of that waits.
+ */
 void http_follow(struct http_request *request, struct http_flow flow);
 
 /* Begins an answer that is written in pieces. The length may be HTTP_NO_LENGTH. */

@@ -24,6 +24,8 @@ void http_follow(struct http_request *request, struct http_flow flow)
 	}
 	bufferevent_setwatermark(connection->stream, EV_READ, 0, MAX_UNREAD);
 	bufferevent_enable(connection->stream, EV_READ); /* which is how its end is noticed */
+	if (!flow.body) /* then it is not the client that keeps the body waiting */
+		evtimer_del(connection->deadline);
 	if (!flow.body || !connection->has_body_to_come)
 		return;
 	connection_invite_body(connection);

@@ -5,12 +5,27 @@
 
 #include "common/cleanup.h"
 #include "common/text.h"
+#include "reference-sandbox/e2b/e2b.h"
 #include "reference-sandbox/tasks/token.h"
 #include "reference-sandbox/tasks/turns.h"
 
-static const struct route *const tables[] = {
-	sandbox_routes,  audit_routes,     governance_routes, export_routes,
-	incident_routes, operation_routes, file_routes,
+static const struct {
+	const struct route *routes;
+	const struct dialect *dialect;
+} tables[] = {
+	{sandbox_routes, NULL},
+	{audit_routes, NULL},
+	{governance_routes, NULL},
+	{export_routes, NULL},
+	{incident_routes, NULL},
+	{operation_routes, NULL},
+	{file_routes, NULL},
+	{e2b_sandbox_routes, &e2b_dialect},
+	{e2b_command_routes, &e2b_dialect},
+	{e2b_file_routes, &e2b_dialect},
+	{e2b_upload_routes, &e2b_dialect},
+	{e2b_code_routes, &e2b_dialect},
+	{e2b_context_routes, &e2b_dialect},
 };
 
 static const char *const credentials[] = {
@@ -41,33 +56,49 @@ static bool rest_matches(const char *pattern, const char *path, uint32_t *number
 	return strcmp(pattern + fixed + 1, path + len) == 0;
 }
 
+/* What cannot be an id becomes the empty one, which nothing has. */
+static void set_id(struct call *call, const char *text, size_t len)
+{
+	static const char id_characters[] = "abcdefghijklmnopqrstuvwxyz0123456789_:";
+	bool plausible = len < CALL_ID_SIZE && strspn(text, id_characters) == len;
+	snprintf(call->id, sizeof call->id, "%.*s", plausible ? (int)len : 0, text);
+}
+
 static bool path_matches(const char *pattern, struct call *call)
 {
 	const char *path = call->request->path;
-	static const char id_characters[] = "abcdefghijklmnopqrstuvwxyz0123456789_:";
 	size_t fixed = strcspn(pattern, "*");
 	if (!pattern[fixed])
 		return strcmp(pattern, path) == 0;
 	if (strncmp(pattern, path, fixed) != 0)
 		return false;
 
-	/* What cannot be an id becomes the empty one, which nothing has. */
 	path += fixed;
 	size_t len = strcspn(path, "/");
-	bool plausible = len < CALL_ID_SIZE && strspn(path, id_characters) == len;
-	snprintf(call->id, sizeof call->id, "%.*s", plausible ? (int)len : 0, path);
+	set_id(call, path, len);
 	return rest_matches(pattern + fixed + 1, path + len, &call->number);
+}
+
+static const struct route *take_route(struct call *call, const struct route *route,
+                                      const struct dialect *dialect)
+{
+	call->dialect = dialect;
+	if (dialect && route->access == TOKEN) {
+		const char *id = http_header(call->request, dialect->sandbox_header);
+		set_id(call, id ? id : "", id ? strlen(id) : 0);
+	}
+	return route;
 }
 
 /* If there is none, `methods` gets those that the path has. */
 static const struct route *find_route(struct call *call, struct buf *methods)
 {
 	for (size_t i = 0; i < ARRAY_LEN(tables); i++)
-		for (const struct route *route = tables[i]; route->path; route++) {
+		for (const struct route *route = tables[i].routes; route->path; route++) {
 			if (!path_matches(route->path, call))
 				continue;
 			if (strcmp(route->method, call->request->method) == 0)
-				return route;
+				return take_route(call, route, tables[i].dialect);
 			buf_printf(methods, "%s%s", methods->len ? ", " : "", route->method);
 		}
 	return NULL;
@@ -91,11 +122,13 @@ static bool authenticate(struct call *call, enum access access)
 	static const char scheme[] = "Bearer ";
 	const struct policy *policy = call->tasks->policy;
 	const char *header = call->request->authorization;
-	if (!header || strncasecmp(header, scheme, strlen(scheme)) != 0)
-		return access == ANYONE || (access == TOKEN && !header);
+	if (call->dialect)
+		call->bearer = call->dialect->credential(call->request, access);
+	else if (header && strncasecmp(header, scheme, strlen(scheme)) == 0)
+		call->bearer = header + strlen(scheme) + strspn(header + strlen(scheme), " ");
+	if (!call->bearer)
+		return access == ANYONE || (access == TOKEN && !header && !call->dialect);
 
-	call->bearer = header + strlen(scheme);
-	call->bearer += strspn(call->bearer, " ");
 	if (access == APPROVER || access == OPERATOR) {
 		call->staff = policy_authenticate_staff(
 			access == APPROVER ? &policy->approvers : &policy->operators, call->bearer);
@@ -106,10 +139,16 @@ static bool authenticate(struct call *call, enum access access)
 	       (access == TOKEN && text_starts_with(call->bearer, TOKEN_PREFIX));
 }
 
+static bool is_of_sandbox(const struct call *call, const struct route *route)
+{
+	return call->dialect ? route->access == TOKEN || strchr(route->path, '*')
+	                     : text_starts_with(route->path, "/v1/sandboxes/*");
+}
+
 /* Another tenant's sandbox is as unknown as one that never was. */
 static int find_sandbox(struct call *call, const struct route *route, struct error *err)
 {
-	if (!text_starts_with(route->path, "/v1/sandboxes/*"))
+	if (!is_of_sandbox(call, route))
 		return 0;
 	TRY(audit_find(call->tasks->audit, call->id, &call->sandbox, err));
 	return call->tenant && strcmp(call->tenant->name, call->sandbox.tenant) != 0 ? -ENOENT : 0;
@@ -155,17 +194,20 @@ static const struct route *admit(struct call *call)
 	AUTO_BUF struct buf methods = BUF_INIT(32);
 	const struct route *route = find_route(call, &methods);
 	int rc = 0;
+	if (!route && e2b_refuse_unrouted(request))
+		return NULL;
 	if (!route && methods.len)
 		refuse_method(request, buf_str(&methods));
 	else if (!route)
 		http_reply_error(request, 404, "not_found", "there is no such route");
 	else if (!authenticate(call, route->access))
-		call_refuse_credential(call, credentials[route->access]);
+		call_refuse_credential(
+			call, (call->dialect ? call->dialect->needs : credentials)[route->access]);
 	else if ((rc = find_sandbox(call, route, &err)) == -ENOENT)
-		http_reply_error(request, 404, "not_found", "there is no such sandbox");
+		call_refuse(call, 404, "not_found", "there is no such sandbox");
 	else if (rc < 0)
-		http_reply_error(request, 503, "unavailable", err.text);
-	else
+		call_refuse(call, 503, "unavailable", err.text);
+	else if (!call->dialect || call->dialect->admits(call, route->access))
 		return route;
 	return NULL;
 }
@@ -203,8 +245,7 @@ static void await_turn(const struct call *call, const char *tenant)
 		free(waiting);
 	}
 	call->tasks->metrics.denials[DENIAL_UNAVAILABLE]++;
-	http_reply_error(request, 503, "unavailable",
-	                 "too many of the tenant's requests are waiting");
+	call_refuse(call, 503, "unavailable", "too many of the tenant's requests are waiting");
 }
 
 /* Staff, and those who ask after the daemon's health, wait for no tenant. */

@@ -15,6 +15,7 @@
 
 /* oci.json mounts BUNDLE/guest as the guest's /run. */
 #define GUEST_SOURCE BUNDLE "/guest/refbox"
+#define HOME_SOURCE BUNDLE "/home"
 #define AGENT_OPEN_FILES 1024
 
 /* A sparse file may not outgrow its folder. One that is written must meet ENOSPC first. */
@@ -50,7 +51,7 @@ static json_t *limit(const char *name, json_int_t value)
 	return json_pack("{ss sI sI}", "type", name, "soft", value, "hard", value);
 }
 
-static json_t *make_spec(const struct shape *shape, const struct image *image)
+static json_t *make_spec(const struct shape *shape, const struct image *image, bool has_own_home)
 {
 	AUTO_JSON json_t *spec = json_loads(bundle_files[OCI_JSON].data, 0, NULL);
 	json_t *process = json_object_get(spec, "process");
@@ -80,6 +81,10 @@ static json_t *make_spec(const struct shape *shape, const struct image *image)
 	                            writable_mount("/tmp", "mode=1777", 0, shape->workspace_mb));
 	rc |= json_array_append_new(
 		mounts, writable_mount("/dev/shm", "mode=1777", 0, shape->workspace_mb));
+	if (has_own_home)
+		rc |= json_array_append_new(
+			mounts, json_pack("{ss ss ss s[ss]}", "destination", "/home", "type",
+		                          "bind", "source", HOME_SOURCE, "options", "bind", "ro"));
 	return rc < 0 ? NULL : TAKE_PTR(spec);
 }
 
@@ -117,6 +122,28 @@ static int bind_sidecar(int folder, const char *name, void *unused, struct error
 	return bind_opened(file, target, err);
 }
 
+static bool has_empty_home(int root)
+{
+	AUTO_CLOSE int folder = openat(root, "home", O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	AUTO_DIR DIR *listing = folder < 0 ? NULL : fdopendir(folder);
+	if (!listing)
+		return false;
+	take_fd(&folder);
+	for (struct dirent *found; (found = readdir(listing));)
+		if (strcmp(found->d_name, ".") != 0 && strcmp(found->d_name, "..") != 0)
+			return false;
+	return true;
+}
+
+/* Code that is written for E2B knows the workspace as /home/user. */
+static int make_home(struct error *err)
+{
+	TRY(file_make_dirs(AT_FDCWD, HOME_SOURCE, 0755, err));
+	if (symlink(GUEST_WORKSPACE, HOME_SOURCE "/user") < 0)
+		return fail_errno(err, "link " HOME_SOURCE "/user");
+	return 0;
+}
+
 int bundle_create(const struct bundle *bundle, struct error *err)
 {
 	/* Opened first, because any may lie below BUNDLE. */
@@ -147,5 +174,7 @@ int bundle_create(const struct bundle *bundle, struct error *err)
 	TRY(write_text(BUNDLE "/hosts", egress_guest_hosts, err));
 	TRY(write_text(BUNDLE "/resolv.conf", egress_guest_resolv_conf, err));
 	TRY(write_json(BUNDLE_TRACE_CONFIG, points_config(BUNDLE_TRACE_SOCKET), err));
-	return write_json(BUNDLE "/config.json", make_spec(bundle->shape, bundle->image), err);
+	TRY(make_home(err));
+	return write_json(BUNDLE "/config.json",
+	                  make_spec(bundle->shape, bundle->image, has_empty_home(root)), err);
 }

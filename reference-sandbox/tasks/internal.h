@@ -19,6 +19,7 @@ struct task {
 	struct policy_rights rights; /* the create's */
 	int64_t timeout_sec, lifetime_sec;
 	json_t *variables, *metadata; /* the create's, or NULL */
+	json_t *notes;                /* see tasks_notes() */
 	struct budget budget;
 
 	struct caller creator; /* until the box is claimed, which opens the chain */

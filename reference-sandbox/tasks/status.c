@@ -57,6 +57,20 @@ void tasks_list(struct tasks *tasks, const char *tenant, struct caller caller)
 	              rc < 0 ? NULL : json_pack("{sO}", "sandboxes", list));
 }
 
+int64_t tasks_time_allowed(struct tasks *tasks, const char *id, bool background)
+{
+	const struct task *task = tasks_find(tasks, id);
+	return !task ? 0 : background ? task->tenant->budgets.background_sec : task->timeout_sec;
+}
+
+json_t *tasks_notes(struct tasks *tasks, const char *id)
+{
+	struct task *task = tasks_find(tasks, id);
+	if (task && !task->notes)
+		task->notes = json_object();
+	return task ? task->notes : NULL;
+}
+
 void tasks_set_lifetime(struct tasks *tasks, const char *id, int64_t seconds, struct caller caller)
 {
 	struct task *task = tasks_find_living(tasks, id, caller);

@@ -112,6 +112,7 @@ static void free_task(struct task *task)
 		task->free_annex(task->annex);
 	json_decref(task->variables);
 	json_decref(task->metadata);
+	json_decref(task->notes);
 	policy_free_rights(&task->rights);
 	json_decref(task->description);
 	policy_unref(task->policy);

@@ -100,7 +100,10 @@ int tasks_commit(struct tasks *tasks);
 void tasks_create(struct tasks *tasks, const struct policy_tenant *tenant,
                   const struct task_request *request, struct caller caller);
 
-/* Describes the tenant's open tasks, oldest first. */
+/*
+ * Describes the tenant's open tasks, oldest first. This, tasks_status() and tasks_set_lifetime()
+ * answer before they return.
+ */
 void tasks_list(struct tasks *tasks, const char *tenant, struct caller caller);
 
 /* For these the caller has found the sandbox with audit_find(), and checked the credential. */
@@ -112,3 +115,9 @@ void tasks_terminate(struct tasks *tasks, const char *id, struct caller caller);
  * its status. Its whole life stays within the tenant's lifetime_sec and what approvers have added.
  */
 void tasks_set_lifetime(struct tasks *tasks, const char *id, int64_t seconds, struct caller caller);
+
+/* The seconds that a task's own budgets give a call, or background code. 0 if it is not open. */
+int64_t tasks_time_allowed(struct tasks *tasks, const char *id, bool background);
+
+/* An object in which a face may keep things for as long as a task is open; or NULL. Borrowed. */
+json_t *tasks_notes(struct tasks *tasks, const char *id);
