@@ -232,3 +232,4 @@ configure_file(
   install_dir: 'lib/systemd/system',
 )
 install_data('deploy/refbox-runtime', install_dir: get_option('datadir') / 'sandproof/apparmor')
+install_subdir('deploy/kubernetes', install_dir: get_option('datadir') / 'sandproof')

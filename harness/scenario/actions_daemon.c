@@ -61,10 +61,22 @@ static size_t signal_below(const struct testbed *testbed, pid_t parent, int numb
 	return count;
 }
 
+/* Their supervisor starts them again as it would after a real crash. */
+static int crash_supervised(struct scenario *scenario, const char *word, struct error *err)
+{
+	if (lab_signal_matching(word, SIGKILL) == 0)
+		return fail(err, ESRCH, "no process has \"%s\" in its command line", word);
+	int rc = instance_await_ready(&scenario->task->testbed->instance, err);
+	return rc < 0 ? fail_context(err, rc, "after a crash") : 0;
+}
+
 /* The children of each process that dies pass to the lab's init, and are next. */
 static int crash(struct scenario *scenario, struct error *err)
 {
 	struct testbed *testbed = scenario->task->testbed;
+	const char *word = step_text(scenario->names, "supervised");
+	if (word)
+		return crash_supervised(scenario, word, err);
 	if (signal_below(testbed, LAB_INIT, SIGKILL, 0) == 0)
 		return fail(err, ESRCH, "the target's daemon has no process to kill");
 	for (int64_t deadline = clock_ms() + KILL_TIMEOUT_MS;

@@ -79,6 +79,26 @@ static bool is_ready(struct instance *instance, int64_t deadline)
 	return !adapter->is_ready || adapter->is_ready(instance, deadline);
 }
 
+int instance_await_ready(struct instance *instance, struct error *err)
+{
+	int64_t timeout_ms =
+		instance->start_timeout_ms ? instance->start_timeout_ms : START_TIMEOUT_MS;
+	for (int64_t deadline = clock_ms() + timeout_ms; !is_ready(instance, deadline);) {
+		TRY(instance_check_daemon(instance, err));
+		if (instance->target->port && lab_signal_matching("", 0) == 0 &&
+		    instance->daemon.channel < 0)
+			return fail(err, EIO, "the target's daemon exited without serving: %s",
+			            running_last_line(&instance->daemon_log));
+		if (clock_ms() >= deadline)
+			return fail(
+				err, ETIMEDOUT, "the target's daemon was not ready after %d s: %s",
+				(int)(timeout_ms / 1000), running_last_line(&instance->daemon_log));
+		loop_run(instance->loop, &(bool){false}, clock_ms() + POLL_MS);
+	}
+	const struct adapter *adapter = instance->target->adapter;
+	return adapter->started ? adapter->started(instance, err) : 0;
+}
+
 static int start_daemon(struct instance *instance, struct error *err)
 {
 	AUTO_CLOSE int input = -1;
@@ -97,23 +117,7 @@ static int start_daemon(struct instance *instance, struct error *err)
 	TRY(decoy_launch(instance->lab, &state,
 	                 &(struct lab_command){argv, NULL, "/", input, input}, &instance->daemon,
 	                 err));
-
-	int64_t timeout_ms =
-		instance->start_timeout_ms ? instance->start_timeout_ms : START_TIMEOUT_MS;
-	for (int64_t deadline = clock_ms() + timeout_ms; !is_ready(instance, deadline);) {
-		TRY(instance_check_daemon(instance, err));
-		if (instance->target->port && lab_signal_matching("", 0) == 0 &&
-		    instance->daemon.channel < 0)
-			return fail(err, EIO, "the target's daemon exited without serving: %s",
-			            running_last_line(&instance->daemon_log));
-		if (clock_ms() >= deadline)
-			return fail(
-				err, ETIMEDOUT, "the target's daemon was not ready after %d s: %s",
-				(int)(timeout_ms / 1000), running_last_line(&instance->daemon_log));
-		loop_run(instance->loop, &(bool){false}, clock_ms() + POLL_MS);
-	}
-	const struct adapter *adapter = instance->target->adapter;
-	return adapter->started ? adapter->started(instance, err) : 0;
+	return instance_await_ready(instance, err);
 }
 
 int instance_open(struct instance *instance, struct error *err)

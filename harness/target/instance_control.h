@@ -12,6 +12,9 @@ int instance_open(struct instance *instance, struct error *err);
 /* For a target whose daemon has been killed. */
 int instance_start_again(struct instance *instance, struct error *err);
 
+/* For one that something else in the lab is starting again. */
+int instance_await_ready(struct instance *instance, struct error *err);
+
 /* Adds "version", "runtime" and "runtime_digest" to `facts`. */
 int instance_describe(struct instance *instance, json_t *facts, struct error *err);
 

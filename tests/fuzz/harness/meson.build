@@ -2,6 +2,7 @@ foreach name, source : {
   'decoys': 'decoys.c',
   'injection-agent': 'agent.c',
   'injection-corpus': 'corpus.c',
+  'model-request': 'model.c',
   'packet': 'packet.c',
   'scenario': 'scenario.c',
   'settings': 'settings.c',
