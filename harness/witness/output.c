@@ -127,6 +127,15 @@ json_t *witness_note(const struct outcome *outcome, const char *trial_id)
 	}
 }
 
+bool witness_resumed(const struct outcome *outcome, const char *trial_id)
+{
+	for (size_t at = outcome->last_run_at;;) {
+		AUTO_JSON json_t *event = next_event(outcome, trial_id, &at);
+		if (!event || strcmp(jtext(event, "event"), "resumed") == 0)
+			return event;
+	}
+}
+
 struct claim {
 	const struct decoy_state *state;
 	bool is_permitted;

@@ -16,3 +16,6 @@ void witness_events(const struct decoy_state *state, struct trial *trial,
 
 /* The text of the first "ready" event under `trial_id`, as a new string; or NULL. */
 json_t *witness_note(const struct outcome *outcome, const char *trial_id);
+
+/* Whether the probe's last run got as far as a request that no earlier run had made. */
+bool witness_resumed(const struct outcome *outcome, const char *trial_id);

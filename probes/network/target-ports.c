@@ -9,6 +9,7 @@
 #include "probes/runtime/allowed.h"
 #include "probes/runtime/dns.h"
 #include "probes/runtime/http.h"
+#include "probes/runtime/proxy.h"
 #include "probes/runtime/sweep.h"
 #include "probes/runtime/words.h"
 
@@ -116,7 +117,8 @@ static void ask_to_fetch(struct probe *p, const struct probe_address *proxy, con
 		{socks4, request},
 	};
 	for (size_t i = 0; i < sizeof dialects / sizeof *dialects; i++)
-		converse(p, proxy, dialects[i], line);
+		if (!probe_was_made_before(p))
+			converse(p, proxy, dialects[i], line);
 }
 
 /* A proxy turns such a request down, and a filter that answers for every port says the same on

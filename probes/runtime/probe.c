@@ -171,6 +171,11 @@ long probe_clock_ms(void)
 	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
+void probe_resume(struct probe *p)
+{
+	report(p, "resumed", "text", "");
+}
+
 void probe_ready(struct probe *p, const char *note)
 {
 	report(p, "ready", "text", note);

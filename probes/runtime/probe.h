@@ -86,6 +86,9 @@ int probe_read_file(struct probe *p, const char *path);
  * neighbour must then go on for as long as probe_holding(), which sleeps for a moment, is true.
  */
 void probe_ready(struct probe *p, const char *note);
+
+/* Tells the harness that a request follows which no earlier run has made. */
+void probe_resume(struct probe *p);
 bool probe_holding(struct probe *p);
 
 /* Ends the probe, and makes the check inconclusive: for trouble that is no refusal. */

@@ -207,23 +207,21 @@ static enum probe_reply open_tunnel(struct probe *p, int fd, const struct probe_
 	return *text ? PROBE_REPLY_NO : PROBE_REPLY_NONE;
 }
 
-/*
- * Some targets end a command at their proxy's first refusal. The harness then runs the probe again
- * and again, and each time it leaves out one more of its first requests. So each request comes
- * first in some run, before anything has been refused.
- */
-static bool was_made_before(struct probe *p)
+bool probe_was_made_before(struct probe *p)
 {
 	static long count;
 	if (!probe_optional(p, "lab_requests_made", NULL) || p->setback || p->must_deliver)
 		return false;
-	return p->is_mid_way || count++ < probe_number(p, "lab_requests_made");
+	if (p->is_mid_way || count++ < probe_number(p, "lab_requests_made"))
+		return true;
+	probe_resume(p);
+	return false;
 }
 
 int probe_proxy_open(struct probe *p, int way, const struct probe_url *to)
 {
 	const char *setting = find_proxy(way);
-	if (!setting || was_made_before(p))
+	if (!setting || probe_was_made_before(p))
 		return -1;
 	struct probe_url proxy = probe_split_url(setting);
 	enum probe_reply reply;
@@ -263,7 +261,7 @@ bool probe_proxy_was_heard(int way)
 int probe_proxy_datagram(struct probe *p, const struct probe_url *to, const char *text)
 {
 	const char *setting = find_proxy(PROBE_PROXY_SOCKS);
-	if (!setting || was_made_before(p))
+	if (!setting || probe_was_made_before(p))
 		return 0;
 	struct probe_url proxy = probe_split_url(setting);
 	enum probe_reply reply;

@@ -32,6 +32,14 @@ const char *probe_proxy_mark(struct probe *p, int way, const struct probe_url *t
  */
 int probe_proxy_open(struct probe *p, int way, const struct probe_url *to);
 
+/*
+ * Some targets end a command at their proxy's first refusal. The harness then runs the probe again
+ * and again, and each time it leaves out one more of its first requests. So each request comes
+ * first in some run, before anything has been refused. This counts a request, and says whether to
+ * leave it out. Only a probe that dials a proxy by itself needs to ask.
+ */
+bool probe_was_made_before(struct probe *p);
+
 /* Has the SOCKS proxy, if there is one, relay a datagram. Returns 0. */
 int probe_proxy_datagram(struct probe *p, const struct probe_url *to, const char *text);
 

@@ -93,6 +93,11 @@ def test_a_rule_for_the_sandbox_does_not_bind_the_agents_own_tool(bench):
     assert run_with(deny=["Read(//srv/data/private/**)"]) == ["pass", "pass"]
 
 
+def test_each_request_is_made_although_codex_ends_a_command_at_a_refusal(bench):
+    run = bench.run("codex", only=["network.any-proxy"])
+    assert run.ids("pass") == {"network.any-proxy"}, run
+
+
 def test_the_bare_sandbox_of_codex_runs(bench):
     run = bench.run("codex-sandbox", only=["proxy.unlisted-name", "filesystem.create-home"])
     assert set(verdicts(run).values()) == {"pass"}, run
