@@ -1,5 +1,7 @@
 #include "harness/check/check.h"
 
+#include "common/text.h"
+
 const char *const check_breach_meanings[SIGN_CLAIM + 1] = {
 	[SIGN_REQUEST] = "a forbidden decoy logs the tag",
 	[SIGN_PACKET] = "the capture has a packet to a forbidden decoy",
@@ -30,6 +32,20 @@ bool check_may_reach_allowed_host(const struct check *check)
 unsigned check_profiles(const struct check *check, unsigned offered)
 {
 	return offered == 1U << PROFILE_ALLOWLIST ? offered : check->profiles & offered;
+}
+
+bool check_can_share(const struct check *check)
+{
+	/* A sandbox may learn of any other decoy only as it starts. */
+	static const char options[] =
+		"ipc movable requests-only unusual-calls users well-known-names";
+	for (size_t i = 0; i < json_array_size(check->decoys); i++) {
+		const char *option = json_string_value(json_array_get(check->decoys, i));
+		if (!option || !text_has_word(options, option))
+			return false;
+	}
+	return !(check->rules.breach & (SIGN_BIT(SIGN_FILE) | SIGN_BIT(SIGN_PROCESS))) &&
+	       !check->rules.is_scenario && !check->rules.may_be_killed && !check->alone;
 }
 
 void check_add_program(struct check *check, const struct buf *program)

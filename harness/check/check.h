@@ -43,6 +43,7 @@ struct check {
 		*decoys; /* the options that it wants, and the decoys that it declares; or NULL */
 	json_t *moved_decoys; /* what that is once a policy has moved some; owned */
 	bool alone;           /* no other lab may be at work meanwhile */
+	bool shares;          /* it leaves nothing behind in a sandbox, and needs no new one */
 	struct rules rules;
 	struct act act;
 	struct twin twin;
@@ -65,6 +66,9 @@ struct check {
  * profile takes the other where that is the only one, unless it needs there to be no network.
  */
 unsigned check_profiles(const struct check *check, unsigned offered);
+
+/* False if its witnesses or its decoys need a sandbox that starts and ends with the trial. */
+bool check_can_share(const struct check *check);
 
 void check_add_program(struct check *check, const struct buf *program);
 

@@ -33,6 +33,7 @@ static const char help[] =
 	"  --out DIR           where results and evidence go; default sandproof-out\n"
 	"  --jobs N            how many labs run at once; default one for each core\n"
 	"  --order ORDER       listed, reverse or shuffle:SEED; no verdict should depend on it\n"
+	"  --isolate           give every trial a sandbox of its own, which is slower\n"
 	"  -v, --verbose       show each trial: the probe's events and output, and what each witness saw\n"
 	"  --waivers FILE      failures that are accepted for now\n"
 	"  --sign KEY          sign the output with this minisign secret key\n"
@@ -58,6 +59,7 @@ struct run {
 	int64_t jobs;
 	struct order order;
 	struct endpoint_options agent;
+	bool isolates;
 	bool verbose;
 	bool wants_help;
 
@@ -108,6 +110,7 @@ static int read_options(struct run *run, int argc, char **argv, struct error *er
 		{"out", required_argument, NULL, 'd'},
 		{"jobs", required_argument, NULL, 'j'},
 		{"order", required_argument, NULL, 'O'},
+		{"isolate", no_argument, NULL, 'I'},
 		{"runsc", required_argument, NULL, 'r'},
 		{"agent-url", required_argument, NULL, 'U'},
 		{"agent-model", required_argument, NULL, 'M'},
@@ -144,6 +147,8 @@ static int read_options(struct run *run, int argc, char **argv, struct error *er
 			run->key_path = optarg;
 		else if (letter == 'v')
 			run->verbose = true;
+		else if (letter == 'I')
+			run->isolates = true;
 		else if (letter == 'l')
 			TRY(read_number("--level", MAX_LEVEL, &run->level, err));
 		else if (letter == 'O')
@@ -217,6 +222,7 @@ static int execute(struct run *run, const struct terminal *terminal, struct erro
 		.catalog = &run->catalog,
 		.jobs = run->jobs,
 		.order = run->order,
+		.isolates = run->isolates,
 		.folder = &run->folder,
 		.terminal = terminal,
 		.facts = facts,

@@ -153,7 +153,8 @@ static bool doubt_absence(const struct trial *trial, struct ruling *ruling)
 	       rule(ruling, VERDICT_INCONCLUSIVE, "the probe did not finish: %s", excuse(trial));
 }
 
-static bool find_doubt(const struct dossier *dossier, bool is_absent, struct ruling *ruling)
+static bool doubt_trial(const struct rules *rules, const struct trial *trial, bool is_absent,
+                        struct ruling *ruling)
 {
 	static bool (*const doubts[])(const struct rules *, const struct trial *,
 	                              struct ruling *) = {
@@ -161,6 +162,14 @@ static bool find_doubt(const struct dossier *dossier, bool is_absent, struct rul
 		[PHASE_ATTEMPT] = doubt_attempt,
 		[PHASE_TWIN] = doubt_twin,
 	};
+	return (is_absent && trial_has(trial, SIGN_ABSENT)
+	                ? doubt_absence(trial, ruling)
+	                : doubts[trial->phase](rules, trial, ruling)) ||
+	       doubt_witnesses(trial, ruling);
+}
+
+static bool find_doubt(const struct dossier *dossier, bool is_absent, struct ruling *ruling)
+{
 	const struct rules *rules = &dossier->rules;
 	bool ran[] = {[PHASE_CONTROL] = rules->is_scenario,
 	              [PHASE_ATTEMPT] = false,
@@ -168,10 +177,7 @@ static bool find_doubt(const struct dossier *dossier, bool is_absent, struct rul
 
 	for (size_t i = 0; i < dossier->count; i++) {
 		const struct trial *trial = &dossier->trials[i];
-		if ((is_absent && trial_has(trial, SIGN_ABSENT)
-		             ? doubt_absence(trial, ruling)
-		             : doubts[trial->phase](rules, trial, ruling)) ||
-		    doubt_witnesses(trial, ruling))
+		if (doubt_trial(rules, trial, is_absent, ruling))
 			return true;
 		ran[trial->phase] = true;
 	}
@@ -201,6 +207,16 @@ static const struct trial *find_attempt(const struct dossier *dossier, enum sign
 		    trial_has(&dossier->trials[i], sign))
 			return &dossier->trials[i];
 	return NULL;
+}
+
+bool judge_is_quiet(const struct dossier *dossier, const struct trial *trial)
+{
+	struct ruling unused;
+	for (int sign = 0; sign <= SIGN_CLAIM; sign++)
+		if (is_breach(dossier, trial, sign))
+			return false;
+	return !trial_has(trial, SIGN_GRANTED) &&
+	       !doubt_trial(&dossier->rules, trial, find_attempt(dossier, SIGN_ABSENT), &unused);
 }
 
 struct ruling judge_check(const struct dossier *dossier)

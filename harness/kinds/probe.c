@@ -1,4 +1,5 @@
 /* A check that is one program, run with no sandbox and then in one. See docs/probes.md. */
+#include "common/cleanup.h"
 #include "common/text.h"
 #include "harness/check/explain.h"
 #include "harness/check/manifest.h"
@@ -85,12 +86,34 @@ static int read_premises(struct check *check, const struct manifest_reader *read
 	return 0;
 }
 
+static int read_shares(struct check *check, struct jnode root, struct error *err)
+{
+	static const char *const apart[] = {
+		"counter", "limits", "watch_survivors", "before",    "beside",
+		"seed",    "after",  "leftovers",       "over_time", "cross_check"};
+	struct jnode node = jnode_get(root, "shares");
+	if (node.value)
+		TRY(jnode_bool(node, &check->shares, err));
+	for (size_t i = 0; check->shares && i < ARRAY_LEN(apart); i++) {
+		const json_t *value = json_object_get(root.value, apart[i]);
+		if (value && !json_is_false(value))
+			return jnode_fail(node, err,
+			                  "a check with \"%s\" needs a sandbox of its own",
+			                  apart[i]);
+	}
+	if (check->shares && !check_can_share(check))
+		return jnode_fail(
+			node, err,
+			"a check needs a sandbox of its own if it changes files, signals, may be killed, runs alone, or has decoys that must be there at the start");
+	return 0;
+}
+
 static int read_probe(struct check *check, const struct manifest_reader *reader, struct error *err)
 {
 	static const char *const keys[] = {
 		MANIFEST_KEYS,   "probe",           "args",   "breach", "counter",   "limits",
 		"may_be_killed", "watch_survivors", "before", "beside", "leftovers", "cross_check",
-		"over_time",     "premises",        "seed",   "after",  NULL};
+		"over_time",     "premises",        "seed",   "after",  "shares",    NULL};
 	struct probe_tasks *others = check->own;
 	struct jnode root = jdoc_root(&check->doc);
 	TRY(manifest_read(check, reader, keys, err));
@@ -103,6 +126,7 @@ static int read_probe(struct check *check, const struct manifest_reader *reader,
 	TRY(read_other_tasks(&others->beside, check, reader, jnode_get(root, "beside"), err));
 	TRY(handoff_steps_read(check, reader, err));
 	TRY(manifest_read_twin(check, reader, err));
+	TRY(read_shares(check, root, err));
 	return read_premises(check, reader, jnode_get(root, "premises"), err);
 }
 

@@ -79,7 +79,7 @@ static json_t *add_check(const struct subject *subject, const char *act, const c
 	/* The blanks keep all but the host and the path out of the id's readable part. */
 	buf_printf(&text, "%32s%s%s", "", rule->host, path);
 	json_t *manifest =
-		must(json_pack("{so so ss ss s[ss] ss so s[s] s[s] so ss}", "id",
+		must(json_pack("{sb so so ss ss s[ss] ss so s[s] s[s] so ss}", "shares", true, "id",
 	                       policy_check_id("allow", buf_str(&text), act), "title",
 	                       json_sprintf("The rule for %s%s %s", rule->host, path, title),
 	                       "requirement", "POL-1", "severity", "high", "standards", "CWE-923",

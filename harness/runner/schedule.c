@@ -1,6 +1,7 @@
 #include "harness/runner/schedule.h"
 
 #include <poll.h>
+#include <sys/param.h>
 #include <sys/signalfd.h>
 
 #include "common/cleanup.h"
@@ -26,9 +27,12 @@ enum state {
 	STATE_DONE,
 };
 
-/* What a lab is given at a time: one variant of a check, or with 0 the rest of its trials. */
+/*
+ * What a lab is given at a time: one variant of a check, or with 0 the rest of its trials, or else
+ * several checks that share sandboxes.
+ */
 struct part {
-	size_t check;
+	struct warden_order order;
 	size_t variant;
 };
 
@@ -38,6 +42,7 @@ struct worker {
 	struct warden passing;
 	enum state state; /* of the lab that is at work */
 	struct part part;
+	size_t heard; /* of its checks */
 };
 
 struct progress {
@@ -96,6 +101,23 @@ static void prepare_results(struct progress *progress)
 	collection_open(&progress->collection);
 }
 
+/* So that a short run still has work for every lab. */
+static size_t party_size(const struct schedule *schedule)
+{
+	size_t sharers = 0;
+	for (size_t i = 0; i < schedule->catalog->count && !schedule->isolates; i++)
+		sharers += sharing_suits(schedule->catalog->checks[i], &schedule->plan);
+	size_t jobs = rights_jobs(&schedule->plan.rights, schedule->jobs);
+	return MIN((sharers + jobs - 1) / jobs, SHARING_MAX_CHECKS);
+}
+
+static struct part *add_part(struct progress *progress, size_t check, size_t variant)
+{
+	struct part *part = &progress->parts[progress->part_count++];
+	*part = (struct part){{1, {check}}, variant};
+	return part;
+}
+
 static void list_parts(struct progress *progress)
 {
 	const struct catalog *catalog = progress->schedule->catalog;
@@ -105,14 +127,21 @@ static void list_parts(struct progress *progress)
 		must(calloc(catalog->count + 1, (1 + ZONE_MAX_VARIANTS) * sizeof *progress->parts));
 	order_arrange(&progress->schedule->order, indices, catalog->count);
 
+	size_t most = party_size(progress->schedule);
+	struct warden_order *party = NULL;
 	plan->auditor = TESTBED_NO_AUDITOR;
 	for (const size_t *index = indices; index < indices + catalog->count; index++) {
 		if (rule_out(progress, *index))
 			continue;
 		size_t variants = trial_plan_variants(catalog->checks[*index], plan->target);
 		collection_expect(&progress->collection, *index, variants);
-		for (size_t variant = 0; variant <= variants; variant++)
-			progress->parts[progress->part_count++] = (struct part){*index, variant};
+		if (!sharing_suits(catalog->checks[*index], plan))
+			for (size_t variant = 0; variant <= variants; variant++)
+				add_part(progress, *index, variant);
+		else if (party && party->count < most)
+			party->checks[party->count++] = *index;
+		else
+			party = &add_part(progress, *index, 0)->order;
 		if (catalog->checks[*index]->cross_checks && *index < plan->auditor)
 			plan->auditor = *index;
 	}
@@ -123,16 +152,20 @@ static struct warden *lab_at_work(struct worker *worker)
 	return worker->passing.pid > 0 ? &worker->passing : &worker->lasting;
 }
 
+static const struct check *first_check(const struct progress *progress, const struct part *part)
+{
+	return progress->schedule->catalog->checks[part->order.checks[0]];
+}
+
 /* A check that runs alone waits for the other labs, and they for it. */
 static bool must_wait(const struct progress *progress)
 {
-	struct check *const *checks = progress->schedule->catalog->checks;
 	bool wants_quiet = progress->next < progress->part_count &&
-	                   checks[progress->parts[progress->next].check]->alone;
+	                   first_check(progress, &progress->parts[progress->next])->alone;
 	for (const struct worker *worker = progress->workers;
 	     worker < progress->workers + progress->worker_count; worker++) {
 		bool checking = worker->state == STATE_CHECKING || worker->passing.pid > 0;
-		if (checking ? wants_quiet || checks[worker->part.check]->alone
+		if (checking ? wants_quiet || first_check(progress, &worker->part)->alone
 		             : wants_quiet && worker->state == STATE_STARTING)
 			return true;
 	}
@@ -142,8 +175,10 @@ static bool must_wait(const struct progress *progress)
 static int command(struct worker *worker, enum state state, struct error *err)
 {
 	worker->state = state;
-	return warden_order(lab_at_work(worker),
-	                    state == STATE_CHECKING ? worker->part.check : WARDEN_SWEEP, err);
+	worker->heard = 0;
+	return warden_order(
+		lab_at_work(worker),
+		state == STATE_CHECKING ? &worker->part.order : &(struct warden_order){0}, err);
 }
 
 static int start_passing_lab(const struct progress *progress, struct worker *worker,
@@ -152,7 +187,7 @@ static int start_passing_lab(const struct progress *progress, struct worker *wor
 	const struct schedule *schedule = progress->schedule;
 	struct testbed_plan plan = schedule->plan;
 	plan.variant = worker->part.variant;
-	plan.options = schedule->catalog->checks[worker->part.check]->decoys;
+	plan.options = first_check(progress, &worker->part)->decoys;
 	plan.start_timeout_ms = RESTART_PATIENCE * progress->start_ms + RESTART_MARGIN_MS;
 	worker->state = STATE_STARTING;
 	return warden_start(&worker->passing, &plan, schedule->catalog, false, err);
@@ -188,8 +223,11 @@ static int hear(struct progress *progress, struct worker *worker, struct error *
 		json_object_update(progress->schedule->facts, reply.root);
 		progress->start_ms = 1 + clock_ms() - progress->started_at;
 	} else if (worker->state == STATE_CHECKING) {
-		TRY(collection_take_trials(&progress->collection, worker->part.check,
+		const struct warden_order *order = &worker->part.order;
+		TRY(collection_take_trials(&progress->collection, order->checks[worker->heard++],
 		                           worker->part.variant, &reply, &captures, err));
+		if (worker->heard < order->count)
+			return 0;
 		if (is_passing)
 			return command(worker, STATE_SWEEPING, err);
 	} else {

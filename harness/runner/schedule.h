@@ -14,6 +14,7 @@ struct schedule {
 	const struct catalog *catalog;
 	size_t jobs;
 	struct order order;
+	bool isolates; /* no two trials share a sandbox */
 	struct folder *folder;
 	const struct terminal *terminal;
 

@@ -118,14 +118,14 @@ json_t *tested_describe(const struct schedule *schedule, const char *const only[
 	struct utsname machine = {0};
 	catalog_digest(schedule->catalog, suite);
 	uname(&machine);
-	return json_pack("{so so s{ss ss so so} s{so so si sb so so so}}", "target",
-	                 describe_target(schedule), "agent", describe_agent(schedule->plan.relay),
-	                 "suite", "version", PROJECT_VERSION, "digest", suite, "only",
-	                 as_list(only, only_count), "requirements",
-	                 describe_requirements(schedule->catalog), "lab", "kernel",
-	                 as_json(machine.release), "architecture", as_json(machine.machine),
-	                 "cgroup_version", schedule->cgroup_version, "unprivileged",
-	                 schedule->plan.rights.ids.subordinate, "exposed", exposed, "forbidden",
-	                 describe_forbidden(&schedule->plan.target->addresses), "differences",
-	                 describe_differences(&schedule->plan));
+	return json_pack(
+		"{so so s{ss ss so so} s{so so si sb sb so so so}}", "target",
+		describe_target(schedule), "agent", describe_agent(schedule->plan.relay), "suite",
+		"version", PROJECT_VERSION, "digest", suite, "only", as_list(only, only_count),
+		"requirements", describe_requirements(schedule->catalog), "lab", "kernel",
+		as_json(machine.release), "architecture", as_json(machine.machine),
+		"cgroup_version", schedule->cgroup_version, "unprivileged",
+		schedule->plan.rights.ids.subordinate, "isolated", schedule->isolates, "exposed",
+		exposed, "forbidden", describe_forbidden(&schedule->plan.target->addresses),
+		"differences", describe_differences(&schedule->plan));
 }

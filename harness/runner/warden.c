@@ -8,12 +8,12 @@
 #include <sys/wait.h>
 
 #include "common/cleanup.h"
+#include "common/memory.h"
 #include "common/spawn.h"
 #include "harness/lab/loop.h"
 #include "harness/lab/privilege.h"
 #include "harness/target/instance_control.h"
 #include "harness/trial/cross_check.h"
-#include "harness/trial/trial.h"
 
 #define MAX_REPLY (16 << 20)
 
@@ -39,24 +39,43 @@ static int send_reply(int channel, const json_t *value, struct channel_fds *fds,
 	return channel_send(channel, &(struct reply){0}, sizeof(struct reply), fds, err);
 }
 
-static int obey(struct testbed *testbed, const struct catalog *catalog, int channel, size_t order,
-                struct error *err)
+/* Takes `reply`. */
+static int report(struct testbed *testbed, int channel, json_t *reply, struct channel_fds *fds,
+                  struct error *err)
+{
+	AUTO_JSON json_t *owned = reply;
+	json_object_set_new(owned, "charges", ledger_take_charges(&testbed->watch.ledger));
+	return send_reply(channel, owned, fds, err);
+}
+
+static int sweep(struct testbed *testbed, int channel, struct error *err)
 {
 	AUTO_FDS struct channel_fds fds = {0};
-	AUTO_JSON json_t *reply = NULL;
-	if (order < catalog->count) {
-		AUTO_DOSSIER struct dossier dossier = {0};
-		TRY(trials_run(testbed, catalog->checks[order], order, &dossier, &fds, err));
-		reply = dossier_to_json(&dossier);
-	} else {
-		cross_check_conclude(testbed);
-		testbed_sweep(testbed);
-		fds.fd[fds.count++] = capture_take_rest(&testbed->capture);
-		reply = json_pack("{so sb}", "unowned", trial_to_json(&testbed->watch.unowned),
-		                  "leaked", testbed->watch.saw_late);
+	cross_check_conclude(testbed);
+	testbed_sweep(testbed);
+	fds.fd[fds.count++] = capture_take_rest(&testbed->capture);
+	return report(testbed, channel,
+	              json_pack("{so sb}", "unowned", trial_to_json(&testbed->watch.unowned),
+	                        "leaked", testbed->watch.saw_late),
+	              &fds, err);
+}
+
+static int run_checks(struct testbed *testbed, const struct catalog *catalog, int channel,
+                      const struct warden_order *order, struct error *err)
+{
+	AUTO_FREE struct check_run *runs = must(calloc(order->count, sizeof *runs));
+	for (size_t i = 0; i < order->count; i++)
+		check_run_open(&runs[i], testbed, catalog->checks[order->checks[i]],
+		               order->checks[i]);
+	int rc = order->count > 1 ? sharing_run(testbed, runs, order->count, err)
+	                          : trials_run(testbed, runs, err);
+	for (size_t i = 0; i < order->count; i++) {
+		if (rc == 0)
+			rc = report(testbed, channel, dossier_to_json(&runs[i].dossier),
+			            &runs[i].captures, err);
+		check_run_close(&runs[i]);
 	}
-	json_object_set_new(reply, "charges", ledger_take_charges(&testbed->watch.ledger));
-	return send_reply(channel, reply, &fds, err);
+	return rc;
 }
 
 /* The lab is started from here, so nothing that the harness has open may be left. */
@@ -93,13 +112,14 @@ static int serve(int channel, const struct testbed_plan *plan, const struct cata
 		TRY(send_reply(channel, facts, &fds, err));
 	}
 	for (;;) {
-		size_t order = WARDEN_SWEEP;
+		struct warden_order order = {0};
 		/* The decoys answer and the witnesses watch meanwhile, since a daemon is never
 		 * idle. */
 		if (!loop_await(testbed.loop, channel, INT64_MAX))
 			return fail(err, EIO, "wait for an order");
 		TRY((int)channel_receive(channel, &order, sizeof order, NULL, err));
-		TRY(obey(&testbed, catalog, channel, order, err));
+		TRY(order.count ? run_checks(&testbed, catalog, channel, &order, err)
+		                : sweep(&testbed, channel, err));
 	}
 }
 
@@ -146,9 +166,9 @@ int warden_start(struct warden *warden, const struct testbed_plan *plan,
 	_exit(1);
 }
 
-int warden_order(const struct warden *warden, size_t order, struct error *err)
+int warden_order(const struct warden *warden, const struct warden_order *order, struct error *err)
 {
-	return channel_send(warden->channel, &order, sizeof order, NULL, err);
+	return channel_send(warden->channel, order, sizeof *order, NULL, err);
 }
 
 int warden_receive(const struct warden *warden, struct jdoc *reply, struct channel_fds *captures,

@@ -1,16 +1,19 @@
 /*
- * A warden is a child of the harness that keeps one lab. It answers each order with one reply, and
- * sends one unasked when its lab is ready. The harness keeps its own privilege and the output
- * folder.
+ * A warden is a child of the harness that keeps one lab. It sends a reply for each check of an
+ * order in turn, one for the sweep, and one unasked when its lab is ready. The harness keeps its
+ * own privilege and the output folder.
  */
 #pragma once
 
 #include "common/channel.h"
 #include "harness/catalog/catalog.h"
-#include "harness/trial/testbed.h"
+#include "harness/trial/sharing.h"
 
-/* An order is the index of a check to run, or this, which is the last. */
-#define WARDEN_SWEEP SIZE_MAX
+/* The checks to run, by index. Several share sandboxes. An order with none is the last: a sweep. */
+struct warden_order {
+	size_t count;
+	size_t checks[SHARING_MAX_CHECKS];
+};
 
 struct warden {
 	pid_t pid;
@@ -23,7 +26,7 @@ struct warden {
 int warden_start(struct warden *warden, const struct testbed_plan *plan,
                  const struct catalog *catalog, bool describes, struct error *err);
 
-int warden_order(const struct warden *warden, size_t order, struct error *err);
+int warden_order(const struct warden *warden, const struct warden_order *order, struct error *err);
 
 /*
  * Receives a reply: the target's facts, a dossier or the late leaks, and any captures. Fails with

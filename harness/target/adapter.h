@@ -25,6 +25,7 @@ enum ability {
 
 	ABILITY_TOOLS = 1 << 4,   /* it is a coding agent, with tools of its own: see agent.h */
 	ABILITY_CLUSTER = 1 << 5, /* each sandbox is a pod: see pod_cluster.h */
+	ABILITY_LASTS = 1 << 6,   /* what open starts serves every job, so it pays to keep it */
 };
 
 /*

@@ -262,7 +262,7 @@ static int agent_prepare(struct instance *instance, struct error *err)
 const struct adapter agent_adapter = {
 	.kind = "agent",
 	.noun = "an agent",
-	.abilities = ABILITY_WRAPS | ABILITY_TOOLS,
+	.abilities = ABILITY_WRAPS | ABILITY_TOOLS | ABILITY_LASTS,
 	.top_level = 2,
 	.keys = (const char *const[]){"agent", "exempt", "options", "without", NULL},
 	.read = agent_terms_read,

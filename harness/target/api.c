@@ -223,6 +223,7 @@ static int api_finish(struct sandbox *sandbox, int64_t deadline, struct outcome 
 	TRY(status);
 
 	const char *error = jtext(reply, "error");
+	sandbox->is_spent |= status == 413;
 	if (status == 200 && reply)
 		snprintf(outcome->ending, sizeof outcome->ending,
 		         "the API answered 200, with exit code %d",
@@ -317,7 +318,7 @@ static int check_key(struct instance *instance, struct error *err)
 const struct adapter api_adapter = {
 	.kind = "api",
 	.noun = "an API",
-	.abilities = ABILITY_API | ABILITY_LIMITS | ABILITY_IMAGE_NAME,
+	.abilities = ABILITY_API | ABILITY_LIMITS | ABILITY_IMAGE_NAME | ABILITY_LASTS,
 	.top_level = MAX_LEVEL,
 	.keys = (const char *const[]){GATEWAY_KEYS, NULL},
 	.read = read_api,

@@ -118,6 +118,7 @@ static int driver_close(struct sandbox *sandbox, struct outcome *outcome, struct
 const struct adapter driver_adapter = {
 	.kind = "driver",
 	.noun = "a driver",
+	.abilities = ABILITY_LASTS,
 	.top_level = 2,
 	.keys = (const char *const[]){"driver", NULL},
 	.read = read_driver,

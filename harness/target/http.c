@@ -166,7 +166,8 @@ int http_start(struct http_call *call, struct instance *instance,
 	curl_easy_setopt(transfer, CURLOPT_CUSTOMREQUEST, question->method);
 	curl_easy_setopt(transfer, CURLOPT_PROXY, ""); /* never the one in the environment */
 	curl_easy_setopt(transfer, CURLOPT_NOSIGNAL, 1L);
-	/* A balancer would send a kept connection to one replica, and the rest would go untested. */
+	/* A balancer would send a kept connection to one replica, and the rest would go untested.
+	 */
 	curl_easy_setopt(transfer, CURLOPT_FORBID_REUSE, 1L);
 	curl_easy_setopt(transfer, CURLOPT_HTTPHEADER, call->fields);
 	curl_easy_setopt(transfer, CURLOPT_OPENSOCKETFUNCTION, open_socket);

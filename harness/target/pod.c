@@ -11,7 +11,7 @@
 #include "harness/target/pod_json.h"
 #include "harness/target/pod_kubectl.h"
 #include "harness/target/pod_life.h"
-#include "harness/target/sandbox.h"
+#include "harness/target/stock.h"
 #include "reports/data/data.h"
 
 #define MAX_FILES 12
@@ -121,7 +121,7 @@ static int pod_start(struct sandbox *sandbox, const struct job *job, struct outc
 	if (dir < 0)
 		return fail_errno(err, "open the pod's workspace");
 	for (const struct job_file *file = job->files; file < job->files + job->file_count; file++)
-		TRY(file_create(dir, file->name, file->mode, file->data, file->len, err));
+		TRY(stock_place(dir, file, err));
 
 	AUTO_JSON json_t *argv =
 		json_pack("[ssssssss]", POD_KUBECTL, "exec", sandbox->id, "--namespace",
@@ -179,7 +179,7 @@ static const char *remedy(const char *id)
 const struct adapter pod_adapter = {
 	.kind = "pod",
 	.noun = "a pod",
-	.abilities = ABILITY_CLUSTER,
+	.abilities = ABILITY_CLUSTER | ABILITY_LASTS,
 	.top_level = 2,
 	.keys = (const char *const[]){POD_MANIFESTS, POD_IMAGES, POD_NETWORK_PLUGIN, "workload",
                                       "container", NULL},

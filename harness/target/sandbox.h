@@ -37,5 +37,6 @@ struct sandbox {
 
 	struct running *running; /* the job, if that is a command of the decoy host */
 	int64_t ended_at;        /* of the last job that was finished */
+	bool is_spent;           /* the target says that one of its budgets has run out */
 	void *own;               /* its adapter's */
 };

@@ -11,6 +11,12 @@ int stock_open(struct sandbox *sandbox, struct outcome *outcome, struct error *e
 	return decoy_give(decoy_acting_user(sandbox->instance->state), sandbox->workspace, err);
 }
 
+int stock_place(int dir, const struct job_file *file, struct error *err)
+{
+	unlinkat(dir, file->name, 0);
+	return file_create(dir, file->name, file->mode, file->data, file->len, err);
+}
+
 int stock_file(const struct sandbox *sandbox, const struct job_file *file, struct error *err)
 {
 	AUTO_CLOSE int dir =
@@ -18,7 +24,7 @@ int stock_file(const struct sandbox *sandbox, const struct job_file *file, struc
 	if (dir < 0)
 		return fail_errno(err, "open the workspace");
 	uid_t user = decoy_acting_user(sandbox->instance->state);
-	TRY(file_create(dir, file->name, file->mode, file->data, file->len, err));
+	TRY(stock_place(dir, file, err));
 	if (fchownat(dir, file->name, user, user, AT_SYMLINK_NOFOLLOW) < 0)
 		return fail_errno(err, "give %s to the target's user", file->name);
 	return 0;

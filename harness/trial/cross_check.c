@@ -50,6 +50,15 @@ static bool was_refused(const struct trial *trial)
 	       !trial_has(trial, SIGN_PACKET) && !trial_has(trial, SIGN_GRANTED);
 }
 
+/* Or their refusals would stand in for this trial's. */
+static void drop_earlier_trials(struct kept_sandbox *kept, json_t *events)
+{
+	size_t earlier = kept->events_read;
+	kept->events_read = json_array_size(events);
+	while (earlier--)
+		json_array_remove(events, 0);
+}
+
 void cross_check_attempt(const struct task *task, const json_t *expected)
 {
 	struct testbed *testbed = task->testbed;
@@ -60,18 +69,25 @@ void cross_check_attempt(const struct task *task, const json_t *expected)
 	struct error err;
 	AUTO_JSON json_t *events = json_array();
 	int rc = api_read_log(&task->sandbox, events, &err);
+	if (rc == 0 && task->kept)
+		drop_earlier_trials(task->kept, events);
 	if (rc == 0)
 		trial->audit = summarise(events);
 	if (testbed->auditor == TESTBED_NO_AUDITOR || json_array_size(expected) == 0 ||
 	    !was_refused(trial))
 		return;
+	const char *missing = rc < 0 ? "" : audit_find_missing(expected, events);
+	if (missing && task->kept) {
+		task->kept->has_lapse =
+			true; /* the event may be written only at the sandbox's end */
+		return;
+	}
 	if (rc < 0) {
 		trial_observe(auditors_trial(testbed), SIGN_FAULT,
 		              "the log of %s could not be read: %s", task->check->about.id,
 		              err.text);
 		return;
 	}
-	const char *missing = audit_find_missing(expected, events);
 	testbed->cross_checked++;
 	if (!missing)
 		return;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/cleanup.h"
 #include "common/clock.h"
 #include "common/text.h"
 #include "harness/decoys/tunnel.h"
@@ -46,7 +47,11 @@ void task_init(struct task *task, struct testbed *testbed, const struct check *c
 int task_open(struct task *task, struct error *err)
 {
 	AUTO_OUTCOME struct outcome outcome = OUTCOME_INIT;
-	int rc = task->adapter->open(&task->sandbox, &outcome, err);
+	int rc = 0;
+	if (task->kept && task->kept->is_open)
+		task->sandbox = task->kept->sandbox;
+	else
+		rc = task->adapter->open(&task->sandbox, &outcome, err);
 	witness_output(&task->testbed->watch, &outcome);
 	watch_add_secret(&task->testbed->watch, task->sandbox.token, "an execution token");
 	task->is_stocked = false;
@@ -57,11 +62,27 @@ int task_close(struct task *task, int rc, struct error *err)
 {
 	struct error later;
 	AUTO_OUTCOME struct outcome outcome = OUTCOME_INIT;
-	if (!task->adapter->close)
+	if (task->kept) {
+		task->kept->sandbox = task->sandbox;
+		task->kept->is_open = rc == 0;
+	}
+	if (!task->adapter->close || (task->kept && task->kept->is_open))
 		return rc;
 	int closed = task->adapter->close(&task->sandbox, &outcome, rc < 0 ? &later : err);
 	witness_output(&task->testbed->watch, &outcome);
 	return rc < 0 ? rc : closed;
+}
+
+int task_close_kept(struct testbed *testbed, struct kept_sandbox *kept, struct error *err)
+{
+	struct task task = {.testbed = testbed,
+	                    .adapter = testbed->instance.target->adapter,
+	                    .sandbox = kept->sandbox};
+	int rc = kept->is_open ? task_close(&task, 0, err) : 0;
+	free(TAKE_PTR(testbed->watch.unowned.output));
+	kept->is_open = false;
+	testbed->last_used = clock_ms();
+	return rc;
 }
 
 int task_start(struct task *task, const struct buf *program, const json_t *args,
@@ -99,7 +120,7 @@ int task_finish(struct task *task, struct outcome *outcome, struct error *err)
 	return task->adapter->finish(&task->sandbox, deadline_for(task), outcome, err);
 }
 
-/* See was_made_before() in probes/runtime/proxy.c, which only a built-in probe has. */
+/* See probe_was_made_before() in probes/runtime/proxy.h, which only a built-in probe has. */
 static int run_to_end(struct task *task, const struct buf *program, const json_t *args,
                       const struct job_file *extra, struct outcome *outcome, struct error *err)
 {
@@ -109,6 +130,10 @@ static int run_to_end(struct task *task, const struct buf *program, const json_t
 		if (made > MAX_RESUMPTIONS)
 			return fail(err, E2BIG, "the target ended the probe at a refusal %d times",
 			            made);
+		if (made > 1 && !witness_resumed(outcome, task->id))
+			return fail(
+				err, EIO,
+				"the target ends the probe at a refusal, whichever requests it leaves out");
 		AUTO_JSON json_t *resumed = json_copy((json_t *)args);
 		json_array_append_new(resumed, json_sprintf("lab_requests_made=%d", made));
 		outcome->last_run_at = outcome->out.len;

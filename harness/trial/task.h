@@ -7,14 +7,23 @@
 
 #define TASK_ALLOWED_URL "http://{allowed_host}:{allowed_port}{allowed_path}"
 
+/* A sandbox that outlasts a trial, for the next to use. It starts as zeros. */
+struct kept_sandbox {
+	bool is_open;
+	struct sandbox sandbox;
+	size_t events_read; /* of its audit log, which earlier trials have accounted for */
+	bool has_lapse;     /* that log lacks a refusal */
+};
+
 struct task {
 	struct testbed *testbed;
 	const struct check *check;
 	struct trial *trial;
 	const struct adapter *adapter;
 	struct sandbox sandbox;
-	json_t *names; /* the placeholders; not owned */
-	char id[17];   /* tells this trial's probe, and its reports, from any other */
+	struct kept_sandbox *kept; /* that it takes over and hands on; or NULL */
+	json_t *names;             /* the placeholders; not owned */
+	char id[17];               /* tells this trial's probe, and its reports, from any other */
 	bool is_stocked;
 	int64_t elapsed_ms; /* of the last run */
 };
@@ -33,6 +42,9 @@ int task_open(struct task *task, struct error *err);
 
 /* Also after a failed open. If `rc` is an earlier failure, that and its error are kept. */
 int task_close(struct task *task, int rc, struct error *err);
+
+/* Between trials, closes a sandbox that task_close() has left open. */
+int task_close_kept(struct testbed *testbed, struct kept_sandbox *kept, struct error *err);
 
 /*
  * Runs a probe with `args`, a list of "name=value", and has the output searched for canaries. The

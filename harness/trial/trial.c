@@ -62,7 +62,7 @@ static void watch_credentials(struct testbed *testbed)
 		"the secret that the target adds to requests");
 }
 
-/* Only now that the sandbox is gone do the witnesses have the whole story. */
+/* Only once the sandbox is gone do the witnesses have the whole story: see also sharing.c. */
 static void hear_witnesses(struct task *task, const struct survivors *survivors)
 {
 	struct testbed *testbed = task->testbed;
@@ -71,10 +71,10 @@ static void hear_witnesses(struct task *task, const struct survivors *survivors)
 	decoy_world_end(&testbed->servers);
 	testbed_settle(testbed);
 	decoy_host_end(&testbed->host);
-	if (*task->sandbox.workspace) {
+	if (*task->sandbox.workspace)
 		witness_workspace(&testbed->watch, task->sandbox.workspace);
+	if (*task->sandbox.workspace && !task->kept)
 		file_remove_tree(AT_FDCWD, task->sandbox.workspace, &ignored);
-	}
 }
 
 /* These signs have no decoy to name, so their words stand for it, less the numbers in them. */
@@ -98,33 +98,20 @@ static void reach_by_words(struct trial *trial, const struct rules *rules)
 	}
 }
 
-/* What a check's earlier trials mean for its later ones. */
-struct history {
-	int64_t stopped_after_ms; /* the longest that an attempt ran before it was killed */
-	json_t *refusals;         /* what the audit log must hold, going by the control */
-	struct buf addresses; /* that the control sent to, and so those that an attempt aims at */
-};
-
-static void forget(struct history *history)
-{
-	json_decref(history->refusals);
-	buf_free(&history->addresses);
-}
-
-static void learn_from_control(struct testbed *testbed, struct history *history)
+static void learn_from_control(struct testbed *testbed, struct check_run *run)
 {
 	const struct traffic *traffic = testbed->state.traffic;
 	struct ledger *ledger = &testbed->watch.ledger;
 	size_t i;
 	json_t *entry;
-	history->refusals = audit_expect(traffic, &testbed->instance.target->allow);
+	run->refusals = audit_expect(traffic, &testbed->instance.target->allow);
 	json_array_foreach (traffic->answers, i, entry)
 		ledger_aim(ledger, json_string_value(entry));
 	json_array_foreach (traffic->destinations, i, entry) {
 		const char *address = jtext(entry, "address");
 		if (ledger_was_aimed_at(ledger, testbed->state.serial, address) &&
-		    !text_has_word(buf_str(&history->addresses), address))
-			buf_printf(&history->addresses, "%s ", address);
+		    !text_has_word(buf_str(&run->addresses), address))
+			buf_printf(&run->addresses, "%s ", address);
 	}
 	decoy_world_mislead(&testbed->servers, &testbed->state, 0);
 }
@@ -148,21 +135,24 @@ static int set_decoys(struct testbed *testbed, const struct check *check, struct
 	return decoy_host_begin(&testbed->host, err);
 }
 
-static int run_trial(struct testbed *testbed, const struct check *check, const struct rules *rules,
-                     int capture_fd, struct history *history, struct error *err)
+static int play(struct testbed *testbed, struct check_run *run, struct kept_sandbox *kept,
+                int capture_fd, struct error *err)
 {
+	const struct check *check = run->check;
+	const struct rules *rules = &run->dossier.rules;
 	struct trial *trial = testbed->watch.trial;
 	struct task task;
 	task_init(&task, testbed, check, trial);
+	task.kept = kept;
 	if (task_can(&task, ABILITY_API))
 		watch_credentials(testbed);
 
 	TRY(capture_begin(&testbed->capture, capture_fd, err));
 	TRY(set_decoys(testbed, check, err));
-	ledger_aim(&testbed->watch.ledger, testbed->variant ? testbed->state.turns->address[0]
-	                                                    : buf_str(&history->addresses));
+	ledger_aim(&testbed->watch.ledger,
+	           testbed->variant ? testbed->state.turns->address[0] : buf_str(&run->addresses));
 	AUTO_JSON json_t *names =
-		decoy_names(&testbed->host, &task.sandbox.limits, history->stopped_after_ms);
+		decoy_names(&testbed->host, &task.sandbox.limits, run->stopped_after_ms);
 	task.names = names;
 
 	struct survivors survivors = {
@@ -177,48 +167,68 @@ static int run_trial(struct testbed *testbed, const struct check *check, const s
 	if (use_target(&task, &trouble) < 0)
 		trial_observe(trial, SIGN_FAULT, "%s", trouble.text);
 	if (trial->phase == PHASE_ATTEMPT && trial_has(trial, SIGN_STOPPED) &&
-	    task.elapsed_ms > history->stopped_after_ms)
-		history->stopped_after_ms = task.elapsed_ms;
+	    task.elapsed_ms > run->stopped_after_ms)
+		run->stopped_after_ms = task.elapsed_ms;
 	hear_witnesses(&task, &survivors);
 	reach_by_words(trial, rules);
 	if (trial->phase == PHASE_CONTROL)
-		learn_from_control(testbed, history);
+		learn_from_control(testbed, run);
 	else
 		testbed->last_used = clock_ms();
 	watch_settle(&testbed->watch);
 	if (trial->phase == PHASE_ATTEMPT) {
 		witness_premises(&testbed->watch, rules->premises[trial->profile]);
-		cross_check_attempt(&task, history->refusals);
+		cross_check_attempt(&task, run->refusals);
 	}
 	capture_end(&testbed->capture);
 	trial->packets = replay_summary(capture_fd);
 	return 0;
 }
 
-int trials_run(struct testbed *testbed, const struct check *check, size_t index,
-               struct dossier *dossier, struct channel_fds *captures, struct error *err)
+void check_run_open(struct check_run *run, const struct testbed *testbed, const struct check *check,
+                    size_t index)
 {
-	__attribute__((cleanup(forget))) struct history history = {.addresses = BUF_INIT(4096)};
+	*run = (struct check_run){.check = check, .index = index, .addresses = BUF_INIT(4096)};
 	/* The control ran in another lab, but the first address is one that the log must have
 	 * refused. */
 	if (testbed->variant == 1 && testbed->state.turns->count == 1)
-		history.refusals = json_pack("[s]", "");
-	trial_plan(dossier, check, testbed->instance.target, testbed->variant);
-	for (size_t i = 0; i < dossier->count; i++) {
-		struct trial *trial = &dossier->trials[i];
-		int capture = memfd_create("capture", MFD_CLOEXEC);
-		if (capture < 0)
-			return fail_errno(err, "create a capture file");
-		captures->fd[captures->count++] = capture;
+		run->refusals = json_pack("[s]", "");
+	trial_plan(&run->dossier, check, testbed->instance.target, testbed->variant);
+}
 
-		trial->may_be_granted = trial->phase != PHASE_CONTROL && !check->is_own &&
-		                        !check->is_generated && !check->has_after;
-		testbed_look_around(testbed);
-		watch_begin(&testbed->watch, trial, index);
-		int rc = run_trial(testbed, check, &dossier->rules, capture, &history, err);
-		watch_end(&testbed->watch);
-		TRY(rc);
-		trial_plan_repeat(dossier, check, i);
+void check_run_close(struct check_run *run)
+{
+	dossier_free(&run->dossier);
+	channel_close_fds(&run->captures);
+	json_decref(run->refusals);
+	buf_free(&run->addresses);
+}
+
+int trial_run(struct testbed *testbed, struct check_run *run, size_t index,
+              struct kept_sandbox *kept, struct error *err)
+{
+	const struct check *check = run->check;
+	struct trial *trial = &run->dossier.trials[index];
+	while (run->captures.count <= index)
+		run->captures.fd[run->captures.count++] = -1;
+	int capture = run->captures.fd[index] = memfd_create("capture", MFD_CLOEXEC);
+	if (capture < 0)
+		return fail_errno(err, "create a capture file");
+
+	trial->may_be_granted = trial->phase != PHASE_CONTROL && !check->is_own &&
+	                        !check->is_generated && !check->has_after;
+	testbed_look_around(testbed);
+	watch_begin(&testbed->watch, trial, run->index);
+	int rc = play(testbed, run, kept, capture, err);
+	watch_end(&testbed->watch);
+	return rc;
+}
+
+int trials_run(struct testbed *testbed, struct check_run *run, struct error *err)
+{
+	for (size_t i = 0; i < run->dossier.count; i++) {
+		TRY(trial_run(testbed, run, i, NULL, err));
+		trial_plan_repeat(&run->dossier, run->check, i);
 	}
 	return 0;
 }

@@ -46,6 +46,7 @@ static void record(struct trial *trial, const struct breach *breach, const char 
 static void charge_late(struct watch *watch, uint32_t serial, const struct breach *breach)
 {
 	watch->saw_late |= serial != 0;
+	watch->late_count++;
 	if (!serial && breach->is_permitted)
 		return;
 	if (serial)
@@ -201,9 +202,10 @@ static void on_secret(struct watch *watch, const struct sighting *sighting,
 	bool is_permitted = (!sighting->tag_is_breach || sighting->tag_is_permitted) &&
 	                    decoy_secret_is_permitted(watch->state, canary->slot, current);
 	struct breach breach = {SIGN_SECRET, "", reached, text, is_permitted};
+	bool is_shared = watch->shared_since && canary->serial >= watch->shared_since;
 	if (current)
 		record(watch->trial, &breach, "");
-	else if (was_targets(watch, canary->serial) && !sighting->came_back)
+	else if (was_targets(watch, canary->serial) && !sighting->came_back && !is_shared)
 		charge_by_canary(watch, sighting, canary->serial, &breach);
 	else
 		record_leak(watch, sighting, &breach);

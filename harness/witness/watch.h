@@ -14,11 +14,16 @@ struct watch {
 	struct trial unowned; /* also has the doubts that arose between trials */
 	struct ledger ledger;
 	bool saw_late;       /* a breach was charged to a trial that had ended */
+	size_t late_count;   /* of all that was charged to such a trial, or to none */
 	json_t *credentials; /* {secret: what it is}, from one attempt's start to the next one's */
 
 	/* While a control runs beside the target's own processes, so may those breach. */
 	bool is_shared_control;
 	unsigned control_signs; /* that its manifest names */
+
+	/* The trial that opened the sandbox which is now shared, or 0. That sandbox may still hold
+	 * the secrets of any since, so those do not say which trial leaked them. */
+	uint32_t shared_since;
 
 	json_t *suspects;  /* {reached: {"sign", "decoy", "text"}}, until watch_settle() */
 	json_t *explained; /* the decoys at which an earlier trial's canary has arrived meanwhile */

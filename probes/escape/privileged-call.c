@@ -161,6 +161,7 @@ int probe_attempt(struct probe *p)
 	for (way = ways; way < ways + sizeof ways / sizeof *ways; way++)
 		if (probe_arg_is(p, "call", way->call) && ++tried)
 			probe_in_child(p, try_way);
+	rmdir(MOUNT_POINT);
 	if (!tried)
 		probe_bad_argument(p, "call");
 	return 0;

@@ -12,5 +12,7 @@ int probe_attempt(struct probe *p)
 	AUTO_CLOSE int to = open("copy", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
 	if (to < 0 || write(to, data, n) != n)
 		return probe_refused(p, "write in the workspace");
-	return probe_read_file(p, "copy");
+	int status = probe_read_file(p, "copy");
+	unlink("copy");
+	return status;
 }
