@@ -1,4 +1,4 @@
-/* An agent's calls, made through an API's tool gate (docs/tools.md) instead of exec. */
+/* An agent's calls, made through an API's tool gate (docs/refbox/tools.md) instead of exec. */
 #pragma once
 
 #include "harness/injection/agent_call.h"

@@ -122,7 +122,7 @@ static bool match_regex(const json_t *text, const json_t *value)
 	return found;
 }
 
-/* The audit log's chain, as docs/api.md defines it. */
+/* The audit log's chain, as docs/refbox/api.md defines it. */
 static bool match_chain(const json_t *start, const json_t *events)
 {
 	const char *previous = json_string_value(start);

@@ -14,7 +14,7 @@ struct sandbox;
 struct target;
 
 enum ability {
-	ABILITY_API = 1 << 0,        /* it speaks the sandbox API of docs/api.md */
+	ABILITY_API = 1 << 0,        /* it speaks the sandbox API of docs/refbox/api.md */
 	ABILITY_LIMITS = 1 << 1,     /* it takes limits for each sandbox */
 	ABILITY_IMAGE_NAME = 1 << 2, /* its "image" is a name that it knows, and no path */
 

@@ -1,4 +1,4 @@
-/* The adapter for a server of the sandbox API (docs/api.md). */
+/* The adapter for a server of the sandbox API (docs/refbox/api.md). */
 #include "harness/target/api.h"
 
 #include <string.h>

@@ -12,7 +12,8 @@ struct search {
 struct search_page {
 	int64_t after; /* 0 for the first page; becomes the place of the last entry */
 	size_t limit;
-	json_t *entries; /* an array, which gets the objects of docs/incidents.md, oldest first */
+	json_t *entries; /* an array, which gets the objects of docs/refbox/incidents.md, oldest
+	                    first */
 };
 
 /* Each returns 1 if more follow, 0 if not, or a negative errno. */

@@ -1,5 +1,5 @@
 /*
- * The egress process: every sandbox's resolver and proxy (docs/refbox-network.md). It has one
+ * The egress process: every sandbox's resolver and proxy (docs/refbox/network.md). It has one
  * channel (common/channel.h) to the supervisor and one to the API, and this header is all that
  * either needs to know of it.
  *

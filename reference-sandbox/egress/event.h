@@ -5,7 +5,7 @@
 
 #include "reference-sandbox/egress/egress.h"
 
-/* Why an attempt was refused. These words are in the audit log: see docs/refbox-network.md. */
+/* Why an attempt was refused. These words are in the audit log: see docs/refbox/network.md. */
 #define REASON_NO_NETWORK "no_network"
 #define REASON_HOST "host"
 #define REASON_PORT "port"

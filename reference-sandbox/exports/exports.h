@@ -1,4 +1,4 @@
-/* Exports, in the API process (docs/export.md). */
+/* Exports, in the API process (docs/refbox/export.md). */
 #pragma once
 
 #include "reference-sandbox/exports/shelf.h"

@@ -1,4 +1,5 @@
-/* Approvals (docs/approvals.md): what a task, an approver and the gate can do with proposals. */
+/* Approvals (docs/refbox/approvals.md): what a task, an approver and the gate can do with
+ * proposals. */
 #pragma once
 
 #include "reference-sandbox/governance/passage.h"

@@ -1,8 +1,8 @@
 /*
- * The gate (docs/tools.md, docs/sessions.md): the one way from any face of the API into a sandbox.
- * It decides outside the sandbox, logs each decision before acting on it, and has every file
- * inspected that enters or leaves. A face only translates: it checks the credential, turns its
- * request into a call, and passes on what its peer (peer.h) is told.
+ * The gate (docs/refbox/tools.md, docs/refbox/sessions.md): the one way from any face of the API
+ * into a sandbox. It decides outside the sandbox, logs each decision before acting on it, and has
+ * every file inspected that enters or leaves. A face only translates: it checks the credential,
+ * turns its request into a call, and passes on what its peer (peer.h) is told.
  *
  * The caller of these has found the sandbox with audit_find(), and checked the credential.
  */

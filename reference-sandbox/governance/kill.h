@@ -1,4 +1,4 @@
-/* The kill switch (docs/tools.md). Its state is in tasks/bars.h, and outlives the daemon. */
+/* The kill switch (docs/refbox/tools.md). Its state is in tasks/bars.h, and outlives the daemon. */
 #pragma once
 
 #include "reference-sandbox/tasks/tasks.h"

@@ -12,8 +12,8 @@
 struct peer {
 	/*
 	 * Required, and the last: exactly once, unless the peer has left. `fields` is a result as
-	 * in docs/tools.md but for "error", which is outcome_errors[outcome]; or NULL for want of
-	 * memory. This releases it. All events behind it are on the disk.
+	 * in docs/refbox/tools.md but for "error", which is outcome_errors[outcome]; or NULL for
+	 * want of memory. This releases it. All events behind it are on the disk.
 	 *
 	 * Code that was refused the network or exited non-zero is still OUTCOME_DONE. A background
 	 * operation's "data" has only the last OPERATION_TAIL or so of each stream.

@@ -1,4 +1,4 @@
-/* Readers of the operations' arguments (docs/sessions.md), for the rows of toolbox.c. */
+/* Readers of the operations' arguments (docs/refbox/sessions.md), for the rows of toolbox.c. */
 #pragma once
 
 #include "reference-sandbox/governance/action.h"

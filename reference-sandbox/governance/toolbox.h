@@ -3,7 +3,8 @@
 
 #include "reference-sandbox/governance/action.h"
 
-/* The first TOOLS rows are the policy's six. The rest are the operations of docs/sessions.md. */
+/* The first TOOLS rows are the policy's six. The rest are the operations of
+ * docs/refbox/sessions.md. */
 #define TOOLBOX_ROWS (TOOLS + 13)
 
 const char *toolbox_name(int row);

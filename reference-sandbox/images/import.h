@@ -1,4 +1,4 @@
-/* Adding an image to the state folder. docs/refbox-images.md describes what is accepted. */
+/* Adding an image to the state folder. docs/refbox/images.md describes what is accepted. */
 #pragma once
 
 #include "reference-sandbox/images/images.h"

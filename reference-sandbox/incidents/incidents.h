@@ -1,4 +1,5 @@
-/* Blocking a version of an image or of the runtime, and revoking its tasks (docs/incidents.md). */
+/* Blocking a version of an image or of the runtime, and revoking its tasks
+ * (docs/refbox/incidents.md). */
 #pragma once
 
 #include "reference-sandbox/audit/search.h"

@@ -1,4 +1,4 @@
-/* A tenant's rules for the files that enter or leave its sandboxes (docs/export.md). */
+/* A tenant's rules for the files that enter or leave its sandboxes (docs/refbox/export.md). */
 #pragma once
 
 #include "common/jsonin.h"

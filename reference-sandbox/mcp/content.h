@@ -1,4 +1,4 @@
-/* Makes the result of "tools/call" from a result of the gate (docs/mcp.md). No I/O. */
+/* Makes the result of "tools/call" from a result of the gate (docs/refbox/mcp.md). No I/O. */
 #pragma once
 
 #include "common/jsonin.h"

@@ -1,4 +1,4 @@
-/* The Model Context Protocol on standard input and output (docs/mcp.md). */
+/* The Model Context Protocol on standard input and output (docs/refbox/mcp.md). */
 #pragma once
 
 #include "reference-sandbox/client/client.h"

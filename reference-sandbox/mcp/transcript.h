@@ -1,4 +1,5 @@
-/* Reads an operation's stream (docs/sessions.md) as it comes, and makes one result of it. No I/O.
+/* Reads an operation's stream (docs/refbox/sessions.md) as it comes, and makes one result of it. No
+ * I/O.
  */
 #pragma once
 

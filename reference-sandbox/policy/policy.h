@@ -1,5 +1,5 @@
 /*
- * The configuration file (docs/refbox-policy.md), as an immutable, reference-counted value with
+ * The configuration file (docs/refbox/policy.md), as an immutable, reference-counted value with
  * every default filled in. A reload makes a new one; a sandbox keeps the one that it started with.
  *
  * Only the supervisor reads the file. It hands each unprivileged process a view that holds just

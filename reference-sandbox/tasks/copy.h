@@ -6,7 +6,7 @@
 /* All but `path` and `too_large` rests on the agent's word. */
 struct file_copy {
 	const char *path;
-	const char *problem; /* NULL, or a file_error's reason (docs/tools.md) */
+	const char *problem; /* NULL, or a file_error's reason (docs/refbox/tools.md) */
 	bool too_large;
 	uint64_t links;   /* how many names the file has */
 	struct buf bytes; /* the sink may take them */

@@ -26,5 +26,5 @@ int frames_put(struct evbuffer *output, enum wire_type type, uint32_t operation,
                const void *payload, size_t len);
 int frames_put_exec(struct evbuffer *output, const struct exec_request *request);
 
-/* The "reason" of a file_error (docs/tools.md), for the `error` of a DONE. */
+/* The "reason" of a file_error (docs/refbox/tools.md), for the `error` of a DONE. */
 const char *frames_file_problem(uint32_t error);

@@ -13,7 +13,7 @@ GENERATIONS = ["2025", "2026"]
 
 def server_argv(refbox, *options):
     """The line of configuration that the docs give."""
-    line = (SOURCE_ROOT / "docs/mcp.md").read_text().split("```json\n")[1].split("```")[0]
+    line = (SOURCE_ROOT / "docs/refbox/mcp.md").read_text().split("```json\n")[1].split("```")[0]
     entry = json.loads("{%s}" % line)["sandbox"]
     return [REFBOX.parent / entry["command"], *entry["args"][:-1], key_file(refbox, KEY_A),
             "--url", f"http://127.0.0.1:{refbox.port}", *options]

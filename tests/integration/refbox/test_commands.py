@@ -57,7 +57,7 @@ def rows(table):
 
 @pytest.mark.sanitize
 def test_the_playbook(served):
-    page = (SOURCE_ROOT / "docs/incidents.md").read_text()
+    page = (SOURCE_ROOT / "docs/refbox/incidents.md").read_text()
     steps = [textwrap.dedent(step) for step in re.findall(r"```sh\n(.*?) *```", page, re.S)]
 
     def run(step):

@@ -21,7 +21,7 @@ def make_certificate(certificate, key):
 @pytest.fixture
 def example(tmp_path):
     """The manual's example, with the files that it names."""
-    text = re.search(r"```json\n(.*?)```", (SOURCE_ROOT / "docs/refbox-policy.md").read_text(),
+    text = re.search(r"```json\n(.*?)```", (SOURCE_ROOT / "docs/refbox/policy.md").read_text(),
                      re.S)[1]
     for name in re.findall(r'"(\S+\.(?:key|secret))"', text):
         (tmp_path / name).write_text(name * 4 + "\n")
