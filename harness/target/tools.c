@@ -15,7 +15,7 @@
 
 static const char *const cache_entries[] = {
 	"engines/debian",     "srt/current",   "agents/node",       "agents/codex",
-	"agents/claude-code", "agents/gemini", "kubernetes/current"};
+	"agents/claude-code", "agents/gemini", "kubernetes/current", "e2b/current"};
 
 static bool find_in(struct tool *tool, const char *search)
 {

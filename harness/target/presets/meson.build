@@ -27,3 +27,4 @@ preset_scripts = files(
 subdir('kubernetes')
 subdir('agents')
 subdir('egress')
+subdir('e2b')
