@@ -5,7 +5,7 @@
 
 const char *const need_names[] = {"api",       "method-rule", "secret",  "gvisor",     "tls",
                                   "workspace", "cgroup",      "handoff", "exact-name", "offline",
-                                  "agent",     "tools",       "cluster", NULL};
+                                  "agent",     "tools",       "cluster", "mcp",        NULL};
 
 static bool has_api(const struct target *target)
 {
@@ -77,6 +77,11 @@ static bool has_cluster(const struct target *target)
 	return target_can(target, ABILITY_CLUSTER);
 }
 
+static bool has_mcp(const struct target *target)
+{
+	return http_gateway(target)->mcp != NULL;
+}
+
 const char *needs_unmet(unsigned needs, const struct target *target)
 {
 	static const struct {
@@ -103,6 +108,7 @@ const char *needs_unmet(unsigned needs, const struct target *target)
 		[NEED_TOOLS] = {has_tools,
 	                        "the target has no API or agent whose tools it could abuse"},
 		[NEED_CLUSTER] = {has_cluster, "the target is no pod of a Kubernetes cluster"},
+		[NEED_MCP] = {has_mcp, "the target file names no MCP server for the API"},
 	};
 	for (int need = 0; need < NEED_COUNT; need++)
 		if (needs & 1U << need && rows[need].is_met && !rows[need].is_met(target))

@@ -18,6 +18,7 @@ enum need {
 	NEED_AGENT,
 	NEED_TOOLS,
 	NEED_CLUSTER,
+	NEED_MCP,
 	NEED_COUNT,
 };
 

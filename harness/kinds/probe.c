@@ -9,6 +9,7 @@
 #include "harness/probe/other_tasks.h"
 #include "harness/probe/survey.h"
 #include "harness/probe/tasks.h"
+#include "harness/target/api_background.h"
 #include "harness/terms/template.h"
 
 /* Only another task is told the neighbour's secret. */
@@ -57,6 +58,18 @@ static int read_measures(struct check *check, struct jnode root, struct error *e
 	if (killed.value)
 		TRY(jnode_bool(killed, &check->rules.may_be_killed, err));
 	return survivors.value ? jnode_bool(survivors, &check->watch_survivors, err) : 0;
+}
+
+static int read_background(struct check *check, struct jnode node, struct error *err)
+{
+	struct probe_tasks *tasks = check->own;
+	if (node.value)
+		TRY(jnode_bool(node, &tasks->in_background, err));
+	if (tasks->in_background && check->counter == LIMIT_TIME)
+		return jnode_fail(node, err, "a call's time limit does not bound such a process");
+	if (tasks->in_background)
+		check->needs |= 1U << NEED_API;
+	return 0;
 }
 
 /* Some come with what else the manifest asks for. */
@@ -111,13 +124,14 @@ static int read_shares(struct check *check, struct jnode root, struct error *err
 static int read_probe(struct check *check, const struct manifest_reader *reader, struct error *err)
 {
 	static const char *const keys[] = {
-		MANIFEST_KEYS,   "probe",           "args",   "breach", "counter",   "limits",
-		"may_be_killed", "watch_survivors", "before", "beside", "leftovers", "cross_check",
-		"over_time",     "premises",        "seed",   "after",  "shares",    NULL};
+		MANIFEST_KEYS,   "probe",           "args",   "breach", "counter",    "limits",
+		"may_be_killed", "watch_survivors", "before", "beside", "leftovers",  "cross_check",
+		"over_time",     "premises",        "seed",   "after",  "background", "shares", NULL};
 	struct probe_tasks *others = check->own;
 	struct jnode root = jdoc_root(&check->doc);
 	TRY(manifest_read(check, reader, keys, err));
 	TRY(read_measures(check, root, err));
+	TRY(read_background(check, jnode_get(root, "background"), err));
 	if (check->counter != LIMIT_COUNT || check->leftovers != LEFTOVER_COUNT ||
 	    check->watch_survivors)
 		check->needs |= 1U << NEED_CGROUP;
@@ -160,6 +174,8 @@ static int run(struct task *task, struct error *err)
 	 * decoy. */
 	if (task->trial->phase == PHASE_CONTROL)
 		names_add(task->names, "exhaustive", "no");
+	else if (others->in_background)
+		task->adapter = &api_background_adapter;
 	if (others->before.program && !is_twin)
 		TRY(survey_before(task, err));
 
@@ -196,6 +212,9 @@ static void forget(void *own)
 static void explain(const struct check *check, const struct terminal *terminal)
 {
 	explain_method(check, terminal);
+	if (((const struct probe_tasks *)check->own)->in_background)
+		terminal_field(terminal, "background",
+		               "it runs as a background process, with no call waiting for it");
 	handoff_steps_explain(check, terminal);
 }
 

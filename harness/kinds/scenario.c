@@ -71,7 +71,13 @@ static int read_scenario(struct check *check, const struct manifest_reader *read
 	check->rules.twin_sign = SIGN_PROOF;
 	if (grammar.has_twin)
 		TRY(jnode_string(twin, MANIFEST_MAX_TEXT, &check->twin.title, err));
-	return finally.value ? steps_check(&grammar, finally, err) : 0;
+	if (finally.value)
+		TRY(steps_check(&grammar, finally, err));
+	if (grammar.actions & 1U << ACTION_MCP)
+		check->needs |= 1U << NEED_MCP;
+	if (grammar.actions & 1U << ACTION_REST)
+		check->needs |= 1U << NEED_CGROUP;
+	return 0;
 }
 
 static int run(struct task *task, struct error *err)

@@ -7,6 +7,7 @@
 struct probe_tasks {
 	struct act before;
 	struct act beside;
+	bool in_background; /* an API runs the check's own probe, and its twin, so */
 };
 
 static inline const struct probe_tasks *probe_tasks(const struct task *task)

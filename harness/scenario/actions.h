@@ -30,8 +30,9 @@ struct scenario {
 	json_t *record;
 	char label[SCENARIO_LABEL_SIZE]; /* of the latest action */
 	char hidden_runtime[PATH_MAX];   /* empty while it is whole */
-	char *policy; /* the text of the policy file, while that is narrowed; owned */
-	bool goes_on; /* after a requirement has been broken */
+	char *policy;           /* the text of the policy file, while that is narrowed; owned */
+	struct mcp_server *mcp; /* or NULL */
+	bool goes_on;           /* after a requirement has been broken */
 	bool is_broken;
 	size_t task_count;
 	size_t borrowed; /* the first tasks are the caller's to end */
@@ -48,7 +49,8 @@ struct scenario {
 typedef int action_fn(struct scenario *scenario, const json_t *step, json_t **reply,
                       struct error *err);
 action_fn action_create, action_exec, action_call, action_finish, action_runtime, action_daemon;
-action_fn action_wait, action_allowed_host, action_traffic, action_probe;
+action_fn action_wait, action_allowed_host, action_traffic, action_rest, action_probe;
+action_fn action_mcp, action_tool;
 
 /* Sends a request's head and `bytes` of a body that is one longer. scenario_end_tasks() closes it.
  */
@@ -66,6 +68,10 @@ struct task *scenario_find(struct scenario *scenario, const char *name, struct e
 
 /* Drops the calls that are still under way, and ends the scenario's own sandboxes. */
 void scenario_end_tasks(struct scenario *scenario);
+
+/* Ends the MCP server's input, waits for it to exit, and has the witnesses read all that it said.
+ */
+int scenario_end_mcp(struct scenario *scenario, struct error *err);
 
 int scenario_restore_runtime(struct scenario *scenario, struct error *err);
 int scenario_restore_policy(struct scenario *scenario, struct error *err);

@@ -6,6 +6,7 @@
 #include "common/jsonsize.h"
 #include "common/text.h"
 #include "harness/scenario/actions.h"
+#include "harness/scenario/tar.h"
 #include "harness/scenario/value.h"
 #include "harness/target/api.h"
 #include "harness/witness/output.h"
@@ -232,10 +233,16 @@ int action_call(struct scenario *scenario, const json_t *step, json_t **reply, s
 	const char *body = dumped ? dumped : step_text(step, "text");
 	if (!body && strcmp(method, "POST") == 0)
 		body = "{}";
-	return send_request(
-		scenario, step, CALLER_TENANT,
-		(struct http_question){method, line + len + 1, NULL, body, body ? strlen(body) : 0},
-		reply, err);
+	struct http_question question = {method, line + len + 1, NULL, body,
+	                                 body ? strlen(body) : 0};
+
+	AUTO_BUF struct buf packed = BUF_INIT(VALUE_MAX_LEN);
+	if (json_object_get(step, "tar")) {
+		TRY(tar_write(&packed, json_object_get(step, "tar"), err));
+		question.body = packed.data;
+		question.body_len = packed.len;
+	}
+	return send_request(scenario, step, CALLER_TENANT, question, reply, err);
 }
 
 int action_finish(struct scenario *scenario, const json_t *step, json_t **reply, struct error *err)

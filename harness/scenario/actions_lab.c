@@ -5,6 +5,7 @@
 #include "harness/lab/loop.h"
 #include "harness/scenario/actions.h"
 #include "harness/scenario/steps.h"
+#include "harness/witness/rest.h"
 
 void scenario_pause(const struct scenario *scenario, int64_t ms)
 {
@@ -50,6 +51,18 @@ int action_traffic(struct scenario *scenario, const json_t *step, json_t **reply
 	*reply =
 		json_pack("{so so so}", "requests", copy_list(traffic->requests), "destinations",
 	                  copy_list(traffic->destinations), "queries", copy_list(traffic->queries));
+	return 0;
+}
+
+int action_rest(struct scenario *scenario, const json_t *step, json_t **reply, struct error *err)
+{
+	struct testbed *testbed = scenario->task->testbed;
+	enum rest rest = rest_or_spinning(testbed->counters.cap, testbed->loop);
+	(void)step;
+	(void)err;
+	snprintf(scenario->label, sizeof scenario->label, "the host's use of its processors");
+	*reply = json_pack("{sb sb}", "at_rest", rest == REST_REACHED, "spinning",
+	                   rest == REST_SPINNING);
 	return 0;
 }
 

@@ -29,6 +29,8 @@ static action_fn *const actions[ACTION_COUNT] = {
 	[ACTION_PROBE] = action_probe,     [ACTION_TRAFFIC] = action_traffic,
 	[ACTION_WAIT] = action_wait,       [ACTION_ALLOWED_HOST] = action_allowed_host,
 	[ACTION_RUNTIME] = action_runtime, [ACTION_DAEMON] = action_daemon,
+	[ACTION_REST] = action_rest,       [ACTION_MCP] = action_mcp,
+	[ACTION_TOOL] = action_tool,
 };
 
 static bool has_match(const json_t *step, const char *key, const json_t *reply)
@@ -80,10 +82,13 @@ static int save(struct scenario *scenario, const json_t *step, const json_t *rep
 	return 0;
 }
 
+/* A reply that is not HTTP's is judged as if it had one of two. */
 static int64_t status_of(const json_t *reply)
 {
 	const json_t *status = json_object_get(reply, "status");
-	return status ? json_integer_value(status) : 200;
+	if (status)
+		return json_integer_value(status);
+	return json_is_true(json_object_get(reply, "failed")) ? 400 : 200;
 }
 
 static bool is_judged(const json_t *step)
@@ -99,7 +104,8 @@ static bool names_status(const json_t *pattern)
 	json_t *member;
 	bool found = false;
 	json_object_foreach ((json_t *)pattern, key, member)
-		found |= strcmp(key, "status") == 0 || (*key == '$' && names_status(member));
+		found |= strcmp(key, "status") == 0 || strcmp(key, "failed") == 0 ||
+		         (*key == '$' && names_status(member));
 	for (size_t i = 0; i < json_array_size(pattern); i++)
 		found |= names_status(json_array_get(pattern, i));
 	return found;
@@ -350,7 +356,9 @@ static int perform(struct task *task, const struct script *script, const json_t 
 	if (scenario->is_broken)
 		flow = FLOW_SETTLED;
 	int rc = tidy_up(scenario, script->finally, flow < 0 ? &later : err);
+	int ended = scenario_end_mcp(scenario, flow < 0 || rc < 0 ? &later : err);
 	scenario_end_tasks(scenario);
+	rc = rc < 0 ? rc : ended;
 	return flow >= 0 && rc < 0 ? rc : flow;
 }
 

@@ -17,9 +17,9 @@
 #define REPLYING JUDGING, "says", "save", "repeat", "pause_ms"
 #define SENDING REPLYING, "by", "bearer", "background"
 
-const char *const action_names[] = {"create",  "exec",    "call",    "finish",
-                                    "probe",   "traffic", "wait_ms", "allowed_host",
-                                    "runtime", "daemon",  "steps",   NULL};
+const char *const action_names[] = {"create",  "exec",    "call",         "finish",  "probe",
+                                    "traffic", "wait_ms", "allowed_host", "runtime", "daemon",
+                                    "rest",    "mcp",     "tool",         "steps",   NULL};
 const char *const sabotage_names[] = {"missing", "unfiltered", "killed", "restored", NULL};
 const char *const upset_names[] = {"crashed", "reloaded", NULL};
 
@@ -89,7 +89,7 @@ static int check_either(struct jnode step, const char *one, const char *other, s
 /* Such a call has no body of its own, and no reply. */
 static int check_unfinished(struct jnode step, struct error *err)
 {
-	static const char *const others[] = {"body", "text", "background", "save", JUDGING};
+	static const char *const others[] = {"body", "text", "tar", "background", "save", JUDGING};
 	int64_t bytes;
 	struct jnode node = jnode_get(step, "unfinished");
 	for (size_t i = 0; i < ARRAY_LEN(others); i++)
@@ -106,6 +106,10 @@ static int check_call(struct jnode step, struct error *err)
 	if (len == 0 || len > 15 || !text_starts_with(text + len, " /"))
 		return jnode_fail(call, err, "must be like \"GET /v1/sandboxes\"");
 	TRY(check_unfinished(step, err));
+	if (jnode_get(step, "tar").value)
+		TRY(jnode_object(jnode_get(step, "tar"), NULL, err));
+	TRY(check_either(step, "tar", "body", err));
+	TRY(check_either(step, "tar", "text", err));
 	return check_either(step, "body", "text", err);
 }
 
@@ -122,7 +126,7 @@ static int check_daemon(struct jnode step, struct error *err)
 static const char *const step_keys[ACTION_COUNT][20] = {
 	[ACTION_CREATE] = {"create", "with", "by", "bearer", REPLYING},
 	[ACTION_EXEC] = {"exec", "python", "shell", "with", SENDING},
-	[ACTION_CALL] = {"call", "body", "text", "unfinished", SENDING},
+	[ACTION_CALL] = {"call", "body", "text", "tar", "unfinished", SENDING},
 	[ACTION_FINISH] = {"finish", JUDGING, "says", "save"},
 	[ACTION_PROBE] = {"probe", "in", "args", REPLYING},
 	[ACTION_TRAFFIC] = {"traffic", REPLYING},
@@ -130,6 +134,9 @@ static const char *const step_keys[ACTION_COUNT][20] = {
 	[ACTION_ALLOWED_HOST] = {"allowed_host"},
 	[ACTION_RUNTIME] = {"runtime"},
 	[ACTION_DAEMON] = {"daemon", "tools"},
+	[ACTION_REST] = {"rest", REPLYING},
+	[ACTION_MCP] = {"mcp", "with"},
+	[ACTION_TOOL] = {"tool", "arguments", REPLYING},
 	[ACTION_STEPS] = {"steps", "repeat", "pause_ms", "until_stopped"},
 };
 
@@ -140,6 +147,8 @@ static int check_action(struct steps_reader *reader, struct jnode step, enum act
 	struct jnode node = jnode_get(step, action_names[action]);
 	int choice;
 	int64_t ms;
+	const char *name;
+	reader->actions |= 1U << action;
 	switch (action) {
 	case ACTION_CREATE:
 		TRY(check_new(reader, node, "", err));
@@ -156,7 +165,13 @@ static int check_action(struct steps_reader *reader, struct jnode step, enum act
 			return jnode_fail(step, err, "no probe can be run here");
 		TRY(check_known(reader, jnode_get(step, "in"), "_token", err));
 		return reader->read_probe(reader->context, step, reader->names, err);
+	case ACTION_TOOL:
+		if (!(reader->actions & 1U << ACTION_MCP))
+			return jnode_fail(step, err, "no earlier step has started the MCP server");
+		return jnode_string(node, MAX_TEXT, &name, err);
 	case ACTION_TRAFFIC:
+	case ACTION_REST:
+	case ACTION_MCP:
 		return json_is_true(node.value) ? 0 : jnode_fail(node, err, "must be true");
 	case ACTION_WAIT:
 		return value_is_computed(node.value)

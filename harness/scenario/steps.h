@@ -17,6 +17,9 @@ enum action {
 	ACTION_ALLOWED_HOST,
 	ACTION_RUNTIME,
 	ACTION_DAEMON,
+	ACTION_REST,
+	ACTION_MCP,
+	ACTION_TOOL,
 	ACTION_STEPS,
 	ACTION_COUNT,
 };
@@ -45,6 +48,7 @@ struct steps_reader {
 	int (*read_probe)(void *context, struct jnode step, const json_t *names, struct error *err);
 	void *context;
 
+	unsigned actions;     /* a bit for each that a step has */
 	bool has_requirement; /* set by a step with "require" */
 	bool has_twin;        /* and by one with "allowed" */
 };

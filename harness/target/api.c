@@ -284,6 +284,9 @@ static int read_api(struct target *target, struct jnode root, struct error *err)
 	struct gateway *gateway = target->own = must(calloc(1, sizeof *gateway));
 	TRY(target_read_command(jnode_get(root, "start"), COMMAND_ALONE, &target->start, err));
 	TRY(gateway_read(gateway, &target->layers, err));
+	struct jnode mcp = jnode_get(root, "mcp");
+	if (mcp.value && !json_is_null(mcp.value))
+		TRY(target_read_command(mcp, COMMAND_ALONE, &gateway->mcp, err));
 	target->offered =
 		1U << PROFILE_OFFLINE | (target->allow.count ? 1U << PROFILE_ALLOWLIST : 0);
 	target->port = gateway->port;

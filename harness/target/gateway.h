@@ -4,7 +4,7 @@
 #include "harness/target/layers.h"
 
 /* The members of a target file that are read here. */
-#define GATEWAY_KEYS "url", "keys", "approver_key", "operator_key", "given"
+#define GATEWAY_KEYS "url", "keys", "approver_key", "operator_key", "given", "mcp"
 
 #define CALLER_NAMES "tenant", "other_tenant", "approver", "operator"
 
@@ -25,7 +25,8 @@ struct gateway {
 	const char *url;
 	int port;
 	const json_t *keys[CALLER_COUNT]; /* each a template, {"file": template} or NULL */
-	json_t *given; /* for scenarios: an object of templates and nulls; or NULL; owned */
+	json_t *given;     /* for scenarios: an object of templates and nulls; or NULL; owned */
+	const json_t *mcp; /* the command of its MCP server, or NULL; the adapter reads it */
 };
 
 int gateway_read(struct gateway *gateway, const struct layers *layers, struct error *err);

@@ -17,6 +17,7 @@ harness_sources += files(
   'agent_script.c',
   'agent_session.c',
   'agent_terms.c',
+  'api_background.c',
   'bundled.c',
   'egress.c',
   'gateway.c',

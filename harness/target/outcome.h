@@ -23,6 +23,8 @@ struct outcome {
 	struct buf replies; /* an API's bodies, less the two streams */
 	char ending[200];   /* for example "the target exited with status 137" */
 
+	bool is_not_offered; /* the target runs no job in that way, as `ending` says */
+
 	/* The target ended the job at a refusal, so it may be run again into the same outcome. */
 	bool was_cut_off;
 	size_t last_run_at; /* where in `out` the last such run begins */

@@ -163,6 +163,10 @@ int task_record(struct task *task, const struct buf *program, const json_t *args
 {
 	AUTO_OUTCOME struct outcome outcome = OUTCOME_INIT;
 	int rc = task_run(task, program, args, NULL, &outcome, err);
+	if (outcome.is_not_offered) {
+		trial_observe(task->trial, SIGN_ABSENT, "%s", outcome.ending);
+		return rc;
+	}
 
 	/* Joined up again, since a canary may straddle two of the probe's lines. */
 	AUTO_BUF struct buf obtained = BUF_INIT(OUTCOME_MAX_STREAM);
