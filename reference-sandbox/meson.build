@@ -6,6 +6,8 @@ subdir('images')
 subdir('exports')
 subdir('incidents')
 subdir('e2b')
+subdir('sharing')
+subdir('cluster')
 subdir('client')
 subdir('mcp')
 
@@ -163,6 +165,7 @@ refbox_core = declare_dependency(
     'supervisor/listener.c',
     'supervisor/meter.c',
     'supervisor/protocol.c',
+    'supervisor/replica.c',
     'supervisor/runtime.c',
     'supervisor/serve.c',
     'supervisor/sidecars.c',
@@ -196,9 +199,11 @@ refbox_core = declare_dependency(
     'tasks/token.c',
     'tasks/turns.c',
     e2b_sources,
+    cluster_sources,
     exports_sources,
     incidents_sources,
     refbox_embedded,
+    sharing_sources,
     trace_points,
     dependencies: refbox_deps,
   ),

@@ -3,8 +3,10 @@
 #include "common/cleanup.h"
 #include "reference-sandbox/api/routes.h"
 #include "reference-sandbox/api/tls.h"
+#include "reference-sandbox/cluster/cluster.h"
 #include "reference-sandbox/exports/shelf.h"
 #include "reference-sandbox/governance/gate.h"
+#include "reference-sandbox/sharing/shared.h"
 #include "reference-sandbox/tasks/pulse.h"
 
 #define DRAIN_SEC 30   /* for running execs to finish */
@@ -32,6 +34,23 @@ static int renew_tls(struct api *api, struct error *err)
 	return 0;
 }
 
+static void enforce(void *context, const struct policy *policy)
+{
+	struct api *api = context;
+	struct error err;
+	tasks_set_policy(&api->tasks, policy);
+	if (renew_tls(api, &err) < 0)
+		error_print("refbox", &err); /* the old certificate stays */
+}
+
+static void drain(void *context)
+{
+	struct api *api = context;
+	if (!api->tasks.draining)
+		evtimer_add(api->drain_timer, &(struct timeval){.tv_sec = DRAIN_SEC});
+	tasks_drain(&api->tasks, api->tasks.draining);
+}
+
 static int hear_supervisor(struct api *api, struct error *err)
 {
 	char notice;
@@ -42,19 +61,30 @@ static int hear_supervisor(struct api *api, struct error *err)
 	pulse_hear(&api->tasks, notice);
 	if (notice == NOTICE_PULSE || notice == NOTICE_INSPECTOR_SILENT)
 		return 0;
+	if (notice == NOTICE_REPLICA)
+		return cluster_join(&api->backend, (struct cluster_owner){enforce, drain, api}, &fds,
+		                    err);
+	if (notice == NOTICE_ACCOUNT) {
+		int rc = cluster_use_account(api->backend.cluster, &fds, err);
+		if (rc < 0 && api->tasks.policy)
+			error_print("refbox", err); /* the old token stays */
+		return api->tasks.policy ? 0 : rc;
+	}
 	if (notice == NOTICE_DRAIN) {
-		if (!api->tasks.draining)
-			evtimer_add(api->drain_timer, &(struct timeval){.tv_sec = DRAIN_SEC});
-		tasks_drain(&api->tasks, api->tasks.draining);
+		if (api->backend.cluster && api->http && !api->tasks.leaving)
+			cluster_leave(api->backend.cluster);
+		else
+			drain(api);
 		return 0;
 	}
 
 	AUTO_POLICY const struct policy *policy = NULL;
 	TRY(policy_import(fds.count ? fds.fd[0] : -1, &policy, err));
 	TRY(audit_learn_marks(api->tasks.audit, policy->marks, err));
-	tasks_set_policy(&api->tasks, policy);
-	if (renew_tls(api, err) < 0)
-		error_print("refbox", err); /* the old certificate stays */
+	if (api->backend.cluster)
+		cluster_offer_policy(api->backend.cluster, policy);
+	else
+		enforce(api, policy);
 	return 0;
 }
 
@@ -102,8 +132,11 @@ static int turn(struct api *api)
 
 static bool drained(const struct api *api)
 {
-	return api->tasks.draining && LIST_EMPTY(&api->tasks.fleet.boxes) &&
-	       (!api->http || !http_busy(api->http) || api->drain_timeouts > 1);
+	struct cluster *cluster = api->backend.cluster;
+	if (!api->tasks.draining || !LIST_EMPTY(&api->tasks.fleet.boxes))
+		return false;
+	return !api->http || api->drain_timeouts > 1 ||
+	       (!http_busy(api->http) && (!cluster || cluster_has_left(cluster)));
 }
 
 static int start(struct api *api, struct error *err)
@@ -119,16 +152,20 @@ static int start(struct api *api, struct error *err)
 	TRY(shelf_open(tasks->fleet.base, tasks->audit, "/" SHELF_FOLDER, &api->backend.shelf,
 	               err));
 	TRY(gate_start(err));
-	TRY(hear_supervisor(api, err));
+	while (!tasks->policy)
+		TRY(hear_supervisor(api, err));
 	TRY(watch(api, tasks->fleet.supervisor, err));
 	TRY(watch(api, tasks->fleet.egress, err));
 	evtimer_add(api->pulse_timer, &(struct timeval){0});
-	while (tasks->runtime == RUNTIME_UNTRIED && !tasks->draining)
+	while (!tasks->draining && (tasks->runtime == RUNTIME_UNTRIED ||
+	                            (tasks->shared && !shared_was_tried(tasks->shared))))
 		TRY(turn(api));
 	if (tasks->runtime == RUNTIME_FAILS)
 		return fail(err, EIO, "%s", tasks->runtime_failure.text);
 
 	struct http_handler handler = routes_handler(&api->backend);
+	if (api->backend.cluster)
+		TRY(cluster_serve(api->backend.cluster, &handler, err));
 	TRY(http_start(tasks->fleet.base, api->listener, &handler, &api->http, err));
 	TRY(renew_tls(api, err));
 	return channel_send(tasks->fleet.supervisor, &(struct request){.type = REQUEST_SERVING},

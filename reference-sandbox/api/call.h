@@ -37,6 +37,7 @@ struct call {
 	const struct buf *body; /* in place of the request's */
 	struct tasks *tasks;
 	struct shelf *shelf;
+	struct cluster *cluster;            /* or NULL */
 	const char *bearer;                 /* or NULL */
 	const struct policy_tenant *tenant; /* or NULL */
 	const struct policy_staff *staff;   /* on an approver's or an operator's route */
@@ -75,6 +76,19 @@ bool call_has_token_or_key(const struct call *call);
 void call_refuse(const struct call *call, int status, const char *error, const char *message);
 void call_refuse_malformed(const struct call *call, const struct error *err);
 void call_refuse_credential(const struct call *call, const char *message);
+
+/* For an order that names a version, and may have a note. */
+struct incident;
+bool call_parse_incident(const struct call *call, struct jdoc *body, struct incident *out);
+
+/* For a search, which names a version and may ask for a page. */
+struct search_page;
+bool call_parse_search(const struct call *call, struct jdoc *body, struct incident *out,
+                       struct search_page *page);
+
+/* Finds the tenant's export whose digest is in the path, unless it has been withdrawn. */
+struct ledger_copy;
+bool call_find_copy(const struct call *call, struct ledger_copy *copy);
 
 extern const struct route sandbox_routes[];
 extern const struct route audit_routes[];

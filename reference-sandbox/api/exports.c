@@ -26,9 +26,8 @@ static void refuse(const struct call *call, enum outcome outcome, const char *me
 	tasks_refuse(call->tasks, call_caller(call), outcome, message);
 }
 
-/* Answers the request itself if it returns false. A withdrawal may still be queued, so it commits.
- */
-static bool find_copy(const struct call *call, struct ledger_copy *copy)
+/* A withdrawal may still be queued, so it commits. */
+bool call_find_copy(const struct call *call, struct ledger_copy *copy)
 {
 	struct error err;
 	*copy = (struct ledger_copy){.tenant = call->tenant->name, .digest = call->id};
@@ -42,7 +41,7 @@ static bool find_copy(const struct call *call, struct ledger_copy *copy)
 	return rc == 0 && !copy->withdrawn;
 }
 
-/* Likewise. */
+/* Answers the request itself if it returns false. */
 static bool record(const struct call *call, const char *type, const struct ledger_copy *copy)
 {
 	struct audit *audit = call->tasks->audit;
@@ -59,7 +58,7 @@ static void fetch(struct call *call)
 	struct error err;
 	struct ledger_copy copy;
 	AUTO_BUF struct buf bytes = BUF_INIT(RULES_MAX_BYTES);
-	if (!find_copy(call, &copy) || !share_admits(call->tasks, copy.tenant, call_caller(call)))
+	if (!call_find_copy(call, &copy) || !share_admits(call->tasks, copy.tenant, call_caller(call)))
 		return;
 	if (shelf_read(call->shelf, &copy, &bytes, &err) < 0) {
 		error_print("refbox", &err);
@@ -75,13 +74,13 @@ static void fetch(struct call *call)
 static void discard(struct call *call)
 {
 	struct ledger_copy copy;
-	if (!find_copy(call, &copy))
+	if (!call_find_copy(call, &copy))
 		return;
 	ledger_remove(call->tasks->audit, copy.tenant, copy.digest);
 	if (!record(call, "export_delete", &copy))
 		return;
 	shelf_discard(call->shelf, copy.tenant, copy.digest);
-	http_reply_json(call->request, 200, json_pack("{ss}", "status", "deleted"));
+	tasks_answer_released(call->tasks, call_caller(call), json_pack("{ss}", "status", "deleted"));
 }
 
 const struct route export_routes[] = {

@@ -84,6 +84,12 @@ struct http_flow {
  */
 void http_follow(struct http_request *request, struct http_flow flow);
 
+/* Stops reading from the client, which is then not hurried, or goes on. A piece may still come. */
+void http_pause(struct http_request *request, bool paused);
+
+/* The head as it came. */
+const struct http_message *http_head(const struct http_request *request);
+
 /* Begins an answer that is written in pieces. The length may be HTTP_NO_LENGTH. */
 void http_begin_stream(struct http_request *request, int status, const char *headers,
                        const char *type, uint64_t length);

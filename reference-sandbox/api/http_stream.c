@@ -14,6 +14,26 @@ const char *http_header(const struct http_request *request, const char *name)
 	return http_find(&((const struct connection *)request)->intake.message, name);
 }
 
+const struct http_message *http_head(const struct http_request *request)
+{
+	return &((const struct connection *)request)->intake.message;
+}
+
+void http_pause(struct http_request *request, bool paused)
+{
+	struct connection *connection = (struct connection *)request;
+	if (!connection->stream)
+		return;
+	if (paused) {
+		bufferevent_disable(connection->stream, EV_READ);
+		evtimer_del(connection->deadline);
+		return;
+	}
+	bufferevent_enable(connection->stream, EV_READ);
+	if (connection->has_body_to_come)
+		bufferevent_trigger(connection->stream, EV_READ, LATER);
+}
+
 void http_follow(struct http_request *request, struct http_flow flow)
 {
 	struct connection *connection = (struct connection *)request;

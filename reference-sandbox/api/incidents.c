@@ -51,21 +51,29 @@ static int read_page(struct jnode body, struct search_page *page, struct error *
 	return 0;
 }
 
-static void list(struct call *call, const char *name, __typeof__(search_tasks) *find)
+bool call_parse_search(const struct call *call, struct jdoc *body, struct incident *out,
+                       struct search_page *page)
 {
 	static const char *const keys[] = {"image", "runtime", "after", "limit", NULL};
+	struct error err;
+	if (!call_parse(call, body))
+		return false;
+	if (read_incident(call, jdoc_root(body), keys, out, &err) == 0 &&
+	    read_page(jdoc_root(body), page, &err) == 0)
+		return true;
+	call_refuse_malformed(call, &err);
+	return false;
+}
+
+static void list(struct call *call, const char *name, __typeof__(search_tasks) *find)
+{
 	struct error err;
 	struct incident incident;
 	AUTO_JDOC struct jdoc body = {0};
 	AUTO_JSON json_t *entries = json_array();
 	struct search_page page = {.entries = entries};
-	if (!call_parse(call, &body))
+	if (!call_parse_search(call, &body, &incident, &page))
 		return;
-	if (read_incident(call, jdoc_root(&body), keys, &incident, &err) < 0 ||
-	    read_page(jdoc_root(&body), &page, &err) < 0) {
-		call_refuse_malformed(call, &err);
-		return;
-	}
 
 	tasks_commit(call->tasks); /* if it fails, what is already there can still be read */
 	struct search search = incidents_search(&incident);
@@ -78,17 +86,23 @@ static void list(struct call *call, const char *name, __typeof__(search_tasks) *
 		                          more ? json_integer(page.after) : NULL));
 }
 
-static void act(struct call *call, __typeof__(incidents_block) *action)
+bool call_parse_incident(const struct call *call, struct jdoc *body, struct incident *out)
 {
 	static const char *const keys[] = {"image", "runtime", "note", NULL};
 	struct error err;
+	if (!call_parse(call, body))
+		return false;
+	int rc = read_incident(call, jdoc_root(body), keys, out, &err);
+	if (rc < 0)
+		call_refuse_malformed(call, &err);
+	return rc == 0;
+}
+
+static void act(struct call *call, __typeof__(incidents_block) *action)
+{
 	struct incident incident;
 	AUTO_JDOC struct jdoc body = {0};
-	if (!call_parse(call, &body))
-		return;
-	if (read_incident(call, jdoc_root(&body), keys, &incident, &err) < 0)
-		call_refuse_malformed(call, &err);
-	else
+	if (call_parse_incident(call, &body, &incident))
 		action(call->tasks, &incident, call_caller(call));
 }
 

@@ -41,7 +41,8 @@ static struct call call_of(const struct http_request *request)
 	return (struct call){.request = (struct http_request *)request,
 	                     .body = &request->body,
 	                     .tasks = backend->tasks,
-	                     .shelf = backend->shelf};
+	                     .shelf = backend->shelf,
+	                     .cluster = backend->cluster};
 }
 
 /* What cannot be an operation's number becomes 0, which none has. */
@@ -90,8 +91,19 @@ static const struct route *take_route(struct call *call, const struct route *rou
 	return route;
 }
 
+static const struct route *find_override(struct call *call)
+{
+	const struct backend *backend = call->request->context;
+	for (const struct route *const *table = backend->overrides; table && *table; table++)
+		for (const struct route *route = *table; route->path; route++)
+			if (strcmp(route->method, call->request->method) == 0 &&
+			    path_matches(route->path, call))
+				return route;
+	return NULL;
+}
+
 /* If there is none, `methods` gets those that the path has. */
-static const struct route *find_route(struct call *call, struct buf *methods)
+static const struct route *find_usual(struct call *call, struct buf *methods)
 {
 	for (size_t i = 0; i < ARRAY_LEN(tables); i++)
 		for (const struct route *route = tables[i].routes; route->path; route++) {
@@ -102,6 +114,14 @@ static const struct route *find_route(struct call *call, struct buf *methods)
 			buf_printf(methods, "%s%s", methods->len ? ", " : "", route->method);
 		}
 	return NULL;
+}
+
+/* An override has the dialect of the route whose place it takes. */
+static const struct route *find_route(struct call *call, struct buf *methods)
+{
+	const struct route *usual = find_usual(call, methods);
+	const struct route *override = find_override(call);
+	return override ? override : usual;
 }
 
 /* Only a client that knows a sandbox's id, which cannot be guessed, gets to send much. */

@@ -7,6 +7,8 @@
 struct backend {
 	struct tasks *tasks;
 	struct shelf *shelf;
+	struct cluster *cluster;              /* NULL on one machine, as is the next */
+	const struct route *const *overrides; /* tables whose routes come first, then NULL */
 };
 
 struct http_handler routes_handler(struct backend *backend);

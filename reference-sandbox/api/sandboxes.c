@@ -53,13 +53,18 @@ static void set_lifetime(struct call *call)
 
 static void health(struct call *call)
 {
-	const char *obstacle = tasks_unavailable(call->tasks);
+	const char *obstacle = tasks_closed(call->tasks);
 	if (!obstacle && call->tasks->runtime != RUNTIME_WORKS)
 		obstacle = "the last sandbox could not be started";
 	if (obstacle)
 		http_reply_error(call->request, 503, "unavailable", obstacle);
 	else
 		http_reply_json(call->request, 200, json_pack("{ss}", "status", "ok"));
+}
+
+static void live(struct call *call)
+{
+	http_reply_json(call->request, 200, json_pack("{ss}", "status", "ok"));
 }
 
 static void metrics(struct call *call)
@@ -84,6 +89,8 @@ const struct route sandbox_routes[] = {
 	{"POST", "/v1/sandboxes/*/lifetime", TENANT, SMALL_BODY, set_lifetime},
 	{"GET", "/v1/openapi.json", ANYONE, SMALL_BODY, describe},
 	{"GET", "/healthz", ANYONE, SMALL_BODY, health},
+	{"GET", "/livez", ANYONE, SMALL_BODY, live},
 	{"GET", "/metrics", ANYONE, SMALL_BODY, metrics},
+	{"GET", "/metrics/replica", ANYONE, SMALL_BODY, metrics},
 	{0},
 };

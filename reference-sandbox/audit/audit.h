@@ -40,6 +40,10 @@ void audit_close(struct audit *audit);
 /* From now on, and for good, credentials with these marks (policy/marks.h) are left out. */
 int audit_learn_marks(struct audit *audit, json_t *marks, struct error *err);
 
+/* Writes any bytes as the log keeps them: without credentials, and as one printable line. */
+const char *audit_clean(struct audit *audit, const char *text, size_t len,
+                        char out[AUDIT_MAX_STRING]);
+
 struct audit_chain *audit_daemon_chain(struct audit *audit);
 
 /* Starts a sandbox's chain. The caller has set record->chain.id, the tenant and the digest. */

@@ -19,10 +19,6 @@ struct audit {
 /* Queues a statement for the next commit, and releases `args`. */
 void audit_enqueue(struct audit *audit, enum store_query query, json_t *args);
 
-/* Writes any bytes as the log keeps them: without credentials, and as one printable line. */
-const char *audit_clean(struct audit *audit, const char *text, size_t len,
-                        char out[AUDIT_MAX_STRING]);
-
 /* Fills in the committed head of the chain `id`. */
 int audit_load_chain(struct audit *audit, const char *id, struct audit_chain *out,
                      struct error *err);

@@ -32,6 +32,11 @@ void ledger_count_fetch(struct audit *audit, const char *tenant, const char *dig
 	audit_enqueue(audit, STORE_COUNT_FETCH, json_pack("[ss]", tenant, digest));
 }
 
+void ledger_withdraw(struct audit *audit, const char *tenant, const char *digest)
+{
+	audit_enqueue(audit, STORE_WITHDRAW_COPY, json_pack("[ss]", tenant, digest));
+}
+
 void ledger_remove(struct audit *audit, const char *tenant, const char *digest)
 {
 	audit_enqueue(audit, STORE_DELETE_COPY, json_pack("[ss]", tenant, digest));

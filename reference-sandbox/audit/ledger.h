@@ -21,6 +21,7 @@ struct ledger_copy {
 void ledger_add(struct audit *audit, const struct ledger_copy *copy, const char *sandbox_id,
                 const char *path, const char *type);
 void ledger_count_fetch(struct audit *audit, const char *tenant, const char *digest);
+void ledger_withdraw(struct audit *audit, const char *tenant, const char *digest);
 void ledger_remove(struct audit *audit, const char *tenant, const char *digest);
 
 /* Fills in a copy whose tenant and digest are set. One that is unknown or expired is -ENOENT. */

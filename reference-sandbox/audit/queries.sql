@@ -31,6 +31,8 @@ INSERT INTO copies (tenant, digest, bytes, expires) VALUES (?, ?, ?, ?)
 ON CONFLICT (tenant, digest) DO UPDATE SET expires = max(expires, excluded.expires), withdrawn = 0;
 -- STORE_GET_COPY
 SELECT bytes, expires, withdrawn FROM copies WHERE tenant = ? AND digest = ?;
+-- STORE_WITHDRAW_COPY
+UPDATE copies SET withdrawn = 1 WHERE tenant = ? AND digest = ?;
 -- STORE_DELETE_COPY
 DELETE FROM copies WHERE tenant = ? AND digest = ?;
 -- STORE_LIST_EXPIRED

@@ -32,7 +32,7 @@ struct command_option {
 	bool *flag;
 };
 
-#define COMMAND_MAX_OPTIONS 8
+#define COMMAND_MAX_OPTIONS 16
 
 /* The arguments that are not options. */
 struct command_words {

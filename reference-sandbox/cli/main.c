@@ -19,7 +19,10 @@ static const struct {
 } commands[] = {
 	{"serve", command_serve,
          "[--config FILE] [--listen ADDR:PORT] [--state DIR] [--runsc PATH]\n"
-         "               [--require-apparmor] [--require-apparmor-if-enabled]"},
+         "               [--require-apparmor] [--require-apparmor-if-enabled]\n"
+         "               [--plain-http] [--inward ADDR[/BITS],...]\n"
+         "               [--replica POD --peer-listen ADDR:PORT\n"
+         "                [--kubernetes ADDR:PORT] [--service-account DIR]]"},
 	{"config", command_config, "check FILE"},
 	{"image", command_image, "import | list | build (see refbox image --help)"},
 	{"audit", command_audit,

@@ -7,14 +7,11 @@
 #include "reference-sandbox/e2b/reply.h"
 #include "reference-sandbox/e2b/translate.h"
 
-#define KEY_HEADER "X-API-Key"
-#define SANDBOX_HEADER "E2b-Sandbox-Id"
-
 /* The routes of contexts get only the second header. Both hold the execution token. */
 static const char *credential(const struct http_request *request, enum access access)
 {
 	if (access == TENANT)
-		return http_header(request, KEY_HEADER);
+		return http_header(request, E2B_KEY_HEADER);
 	const char *token = http_header(request, "X-Access-Token");
 	return token ? token : http_header(request, "E2B-Traffic-Access-Token");
 }
@@ -46,18 +43,23 @@ static void refuse(struct http_request *request, int status, const char *error, 
 }
 
 const struct dialect e2b_dialect = {
-	.sandbox_header = SANDBOX_HEADER,
-	.needs = {[TENANT] = "a tenant's key is needed, in " KEY_HEADER,
+	.sandbox_header = E2B_SANDBOX_HEADER,
+	.needs = {[TENANT] = "a tenant's key is needed, in " E2B_KEY_HEADER,
                   [TOKEN] = "the sandbox's access token is needed, in X-Access-Token"},
 	.credential = credential,
 	.admits = admits,
 	.refuse = refuse,
 };
 
+bool e2b_is_client(const struct http_request *request)
+{
+	return http_header(request, E2B_KEY_HEADER) || http_header(request, E2B_SANDBOX_HEADER);
+}
+
 bool e2b_refuse_unrouted(struct http_request *request)
 {
 	char what[256];
-	if (!http_header(request, KEY_HEADER) && !http_header(request, SANDBOX_HEADER))
+	if (!e2b_is_client(request))
 		return false;
 	snprintf(what, sizeof what, "%s %s", request->method, request->path);
 	e2b_refuse_unoffered(request, what);

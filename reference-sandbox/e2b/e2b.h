@@ -18,5 +18,11 @@ extern const struct route e2b_upload_routes[];
 extern const struct route e2b_code_routes[];
 extern const struct route e2b_context_routes[];
 
-/* Answers a request that has no route, if its headers show that it is from a client of E2B's. */
+#define E2B_KEY_HEADER "X-API-Key"
+#define E2B_SANDBOX_HEADER "E2b-Sandbox-Id"
+
+/* Whether a request's headers show that it is from a client of E2B's. */
+bool e2b_is_client(const struct http_request *request);
+
+/* Answers a request that has no route, if it is from such a client. */
 bool e2b_refuse_unrouted(struct http_request *request);

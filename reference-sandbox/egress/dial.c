@@ -54,6 +54,9 @@ static bool is_own_address(const struct dialler *dialler, const struct in6_addr 
 		struct nlmsghdr header;
 		char space[4096];
 	} message = {.space = {0}};
+	for (size_t i = 0; i < dialler->inward.count; i++)
+		if (address_in_network(address, &dialler->inward.networks[i]))
+			return true;
 	bool ipv4 = IN6_IS_ADDR_V4MAPPED(address);
 	struct nlmsghdr *header = mnl_nlmsg_put_header(message.space);
 	header->nlmsg_type = RTM_GETROUTE;

@@ -9,6 +9,7 @@
 #include "reference-sandbox/egress/request.h"
 #include "reference-sandbox/egress/stream.h"
 #include "reference-sandbox/egress/trust.h"
+#include "reference-sandbox/policy/address.h"
 
 #define DIAL_MAX_ADDRESSES 8
 
@@ -17,6 +18,7 @@ struct dialler {
 	struct event_base *loop;
 	struct evdns_base *dns;
 	int routes; /* a netlink socket, to ask which addresses are this machine's */
+	struct address_list inward; /* and which others count as such */
 	struct trust trust;
 };
 

@@ -35,6 +35,9 @@ struct egress;
  */
 int egress_open(int supervisor, int api, struct egress **out, struct error *err);
 
+/* Has it treat these addresses, a list for address_parse_list(), as it does the machine's own. */
+int egress_count_as_own(struct egress *egress, const char *list, struct error *err);
+
 /*
  * Serves until either channel closes (0) or something fails, then frees `egress`. It has one
  * thread, opens no file, and holds 5 descriptors for each sandbox and 2 for each connection.

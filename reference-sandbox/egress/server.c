@@ -331,6 +331,11 @@ int egress_open(int supervisor, int api, struct egress **out, struct error *err)
 	return rc;
 }
 
+int egress_count_as_own(struct egress *egress, const char *list, struct error *err)
+{
+	return address_parse_list(list, &egress->services.dialler.inward, err);
+}
+
 static int serve(struct egress *egress, struct error *err)
 {
 	AUTO_BUF struct buf certificate = BUF_INIT(4096);

@@ -7,6 +7,7 @@
 #include "reference-sandbox/exports/exports.h"
 #include "reference-sandbox/exports/findings.h"
 #include "reference-sandbox/exports/shelf.h"
+#include "reference-sandbox/sharing/shared.h"
 #include "reference-sandbox/tasks/copy.h"
 #include "reference-sandbox/tasks/inspections.h"
 
@@ -19,6 +20,7 @@ struct departure {
 	struct buf bytes;
 	char digest[DIGEST_SIZE]; /* empty if nothing was copied out */
 	char type[128];           /* empty if it was not inspected */
+	struct assessment assessment;
 };
 
 /* Takes `event`, which holds the decision. */
@@ -56,18 +58,20 @@ static json_t *describe(const struct departure *departure, const struct ledger_c
 	                 "fetch", json_sprintf("/v1/exports/%s", copy->digest));
 }
 
-static void keep(struct task *task, const struct departure *departure,
-                 struct assessment *assessment)
+/* `claimed` is what came of its claim on the cluster's quota. */
+static void keep(struct task *task, struct departure *departure, int claimed)
 {
-	struct error err;
+	struct error err = {SHARED_UNREADABLE};
+	struct assessment *assessment = &departure->assessment;
 	struct tasks *tasks = task->tasks;
 	const struct rules *rules = &task->tenant->export;
 	struct ledger_copy copy = {.tenant = task->tenant->name,
 	                           .digest = departure->digest,
 	                           .bytes = (int64_t)departure->bytes.len,
 	                           .expires = ledger_now() + 1000 * rules->retention_sec};
-	int rc = shelf_put(departure->shelf, &copy, buf_str(&departure->bytes),
-	                   rules->quota_mb << 20, &err);
+	int rc = claimed < 0 ? claimed
+	                     : shelf_put(departure->shelf, &copy, buf_str(&departure->bytes),
+	                                 rules->quota_mb << 20, &err);
 	if (rc == -EDQUOT) {
 		assessment_add(assessment, REASON_QUOTA, 0, NULL, NULL);
 		refuse(task, departure, assessment, rules);
@@ -87,20 +91,37 @@ static void keep(struct task *task, const struct departure *departure,
 }
 
 /* A task that has ended, perhaps by being revoked, exports nothing: its chain may be sealed. */
-static void on_assessment(void *context, struct assessment *assessment)
+static void conclude(void *context, int claimed)
 {
 	AUTO_FREE struct departure *departure = context;
+	struct task *task = tasks_find_living(departure->tasks, departure->id, departure->caller);
+	if (task && findings_decide(&departure->assessment, &task->tenant->export) < REASONS)
+		refuse(task, departure, &departure->assessment, &task->tenant->export);
+	else if (task)
+		keep(task, departure, claimed);
+	buf_free(&departure->bytes);
+}
+
+static void on_assessment(void *context, struct assessment *assessment)
+{
+	struct departure *departure = context;
+	struct shared *shared = departure->tasks->shared;
 	struct task *task = tasks_find(departure->tasks, departure->id);
+	departure->assessment = *assessment;
 	text_printable(departure->type, sizeof departure->type, assessment->type,
 	               strlen(assessment->type));
-	if (!task || task->box->stopping)
-		tasks_refuse(departure->tasks, departure->caller, OUTCOME_GONE,
-		             "the sandbox has ended");
-	else if (findings_decide(assessment, &task->tenant->export) < REASONS)
-		refuse(task, departure, assessment, &task->tenant->export);
-	else
-		keep(task, departure, assessment);
-	buf_free(&departure->bytes);
+	if (!shared || !task || findings_decide(assessment, &task->tenant->export) < REASONS) {
+		conclude(departure, 0);
+		return;
+	}
+	struct ledger_copy copy = {.tenant = task->tenant->name,
+	                           .digest = departure->digest,
+	                           .bytes = (int64_t)departure->bytes.len};
+	shared_claim(shared,
+	             (struct claim){RATION_EXPORT_BYTES, copy.tenant,
+	                            shelf_cost(departure->shelf, &copy),
+	                            task->tenant->export.quota_mb << 20},
+	             conclude, departure);
 }
 
 static enum reason fault_of(const struct file_copy *copy)

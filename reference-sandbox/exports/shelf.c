@@ -1,6 +1,7 @@
 #include "reference-sandbox/exports/shelf.h"
 
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
@@ -25,12 +26,24 @@ static const char *name_of(const char *tenant, const char *digest, char out[NAME
 	return out;
 }
 
+int shelf_usage(struct shelf *shelf, const char *tenant, int64_t *out, struct error *err)
+{
+	return ledger_usage(shelf->audit, tenant, LEAST_BYTES, out, err);
+}
+
+int64_t shelf_cost(struct shelf *shelf, const struct ledger_copy *copy)
+{
+	struct error unknown;
+	struct ledger_copy held = *copy;
+	return ledger_find(shelf->audit, &held, &unknown) == 0 ? 0 : MAX(copy->bytes, LEAST_BYTES);
+}
+
 static int check_quota(struct shelf *shelf, const struct ledger_copy *copy, int64_t quota,
                        struct error *err)
 {
 	int64_t used;
-	TRY(ledger_usage(shelf->audit, copy->tenant, LEAST_BYTES, &used, err));
-	if (used + (copy->bytes > LEAST_BYTES ? copy->bytes : LEAST_BYTES) > quota)
+	TRY(shelf_usage(shelf, copy->tenant, &used, err));
+	if (used + MAX(copy->bytes, LEAST_BYTES) > quota)
 		return fail(err, EDQUOT, "the tenant's quota of exports is spent");
 	return 0;
 }

@@ -26,11 +26,15 @@ int kill_read_order(const struct jdoc *body, struct kill_order *out, struct erro
 	return reason.value ? jnode_text(reason, MAX_REASON, &out->reason, err) : 0;
 }
 
-static bool is_hit(struct task *task, void *context)
+static bool covers(const struct kill_order *order, const struct task *task)
 {
-	const struct kill_order *order = context;
 	const char *own = order->scope == KILL_TASK ? task->record.chain.id : task->tenant->name;
 	return order->scope == KILL_ALL || strcmp(own, order->subject) == 0;
+}
+
+static bool is_hit(struct task *task, void *context)
+{
+	return covers(context, task);
 }
 
 static bool is_switched(const struct tasks *tasks, const struct kill_order *order)
@@ -40,21 +44,21 @@ static bool is_switched(const struct tasks *tasks, const struct kill_order *orde
 }
 
 /* A misspelt name must not pass for a switch that was thrown. */
-static bool knows_subject(struct tasks *tasks, struct kill_order *order)
+bool kill_knows_subject(struct tasks *tasks, const struct kill_order *order)
 {
 	struct error unknown;
 	struct audit_record record;
 	if (order->scope == KILL_ALL || is_switched(tasks, order))
 		return true;
 	for (struct task *task = LIST_FIRST(&tasks->live); task; task = LIST_NEXT(task, link))
-		if (is_hit(task, order))
+		if (covers(order, task))
 			return true;
 	if (order->scope == KILL_TENANT)
 		return policy_find_tenant(tasks->policy, order->subject);
 	return audit_find(tasks->audit, order->subject, &record, &unknown) == 0;
 }
 
-static json_t *describe_order(const struct kill_order *order)
+json_t *kill_event(const struct kill_order *order)
 {
 	json_t *event = json_pack("{ss ss ss*}", "scope", scopes[order->scope], "operator",
 	                          order->by, "reason", order->reason);
@@ -63,7 +67,7 @@ static json_t *describe_order(const struct kill_order *order)
 	return event;
 }
 
-static const char *switch_of(const struct kill_order *order)
+const char *kill_switch_of(const struct kill_order *order)
 {
 	return order->subject ? order->subject : BARS_EVERYONE;
 }
@@ -71,7 +75,7 @@ static const char *switch_of(const struct kill_order *order)
 void kill_throw(struct tasks *tasks, const struct kill_order *order, struct caller caller)
 {
 	struct kill_order own = *order;
-	if (!knows_subject(tasks, &own)) {
+	if (!kill_knows_subject(tasks, order)) {
 		tasks_refuse(tasks, caller, OUTCOME_NOT_FOUND,
 		             order->scope == KILL_TASK ? "there is no such sandbox"
 		                                       : "there is no such tenant");
@@ -79,16 +83,16 @@ void kill_throw(struct tasks *tasks, const struct kill_order *order, struct call
 	}
 	json_t *fields = json_object();
 	if (order->scope != KILL_TASK) {
-		audit_hold(tasks->audit, BARS_KILL, switch_of(order),
+		audit_hold(tasks->audit, BARS_KILL, kill_switch_of(order),
 		           order->reason ? order->reason : "");
-		if (json_object_set_new(tasks->bars.kills, switch_of(order), json_true()) < 0)
+		if (json_object_set_new(tasks->bars.kills, kill_switch_of(order), json_true()) < 0)
 			json_decref(TAKE_PTR(fields));
 	}
 	tasks->metrics.kills++;
-	audit_append(tasks->audit, audit_daemon_chain(tasks->audit), "kill", describe_order(order));
+	audit_append(tasks->audit, audit_daemon_chain(tasks->audit), "kill", kill_event(order));
 	for (struct task *task = LIST_FIRST(&tasks->live); task; task = LIST_NEXT(task, link))
 		if (is_hit(task, &own))
-			task_log(task, "kill", describe_order(order));
+			task_log(task, "kill", kill_event(order));
 	tasks_end_where(tasks, is_hit, &own, ENDING_KILLED, "killed", fields, caller);
 	tasks_commit(tasks); /* not only once they are gone: a crash must not lift the switch */
 }
@@ -109,20 +113,19 @@ void kill_describe(struct tasks *tasks, struct caller caller)
 
 void kill_lift(struct tasks *tasks, const struct kill_order *order, struct caller caller)
 {
-	struct kill_order own = *order;
 	if (order->scope == KILL_TASK) {
 		tasks_refuse(tasks, caller, OUTCOME_BAD_REQUEST,
 		             "scope: a task that was killed cannot be brought back");
 		return;
 	}
-	if (!knows_subject(tasks, &own)) {
+	if (!kill_knows_subject(tasks, order)) {
 		tasks_refuse(tasks, caller, OUTCOME_NOT_FOUND, "there is no such tenant");
 		return;
 	}
-	if (json_object_del(tasks->bars.kills, switch_of(order)) == 0) {
-		audit_release(tasks->audit, BARS_KILL, switch_of(order));
+	if (json_object_del(tasks->bars.kills, kill_switch_of(order)) == 0) {
+		audit_release(tasks->audit, BARS_KILL, kill_switch_of(order));
 		audit_append(tasks->audit, audit_daemon_chain(tasks->audit), "kill_lift",
-		             describe_order(order));
+		             kill_event(order));
 	}
 	kill_describe(tasks, caller);
 }

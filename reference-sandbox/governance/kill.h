@@ -20,6 +20,15 @@ struct kill_order {
 /* Reads all but `by`. */
 int kill_read_order(const struct jdoc *body, struct kill_order *out, struct error *err);
 
+/* Whether the task or the tenant is known here. */
+bool kill_knows_subject(struct tasks *tasks, const struct kill_order *order);
+
+/* The name of the switch that a tenant's order or everyone's is about. */
+const char *kill_switch_of(const struct kill_order *order);
+
+/* The fields of its event in the log. */
+json_t *kill_event(const struct kill_order *order);
+
 /* It acts even if the log cannot be written, though the caller is then told that it is not. */
 void kill_throw(struct tasks *tasks, const struct kill_order *order, struct caller caller);
 void kill_lift(struct tasks *tasks, const struct kill_order *order, struct caller caller);

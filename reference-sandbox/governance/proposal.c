@@ -175,7 +175,8 @@ struct proposal *proposal_make(struct task *task, const struct proposal_terms *t
 		return NULL;
 	}
 	*proposal = (struct proposal){.task = task,
-	                              .id = "prp_",
+	                              .id = PROPOSAL_ID_PREFIX,
+	                              .made_at = clock_ms(),
 	                              .serial = ++tasks->metrics.proposals[PROPOSAL_PENDING],
 	                              .terms = *terms,
 	                              .reason = json_incref(reason),
@@ -183,6 +184,8 @@ struct proposal *proposal_make(struct task *task, const struct proposal_terms *t
 	json_incref(terms->arguments);
 	text_random_hex(proposal->id + strlen(proposal->id),
 	                sizeof proposal->id - strlen(proposal->id));
+	memcpy(proposal->id + strlen(PROPOSAL_ID_PREFIX), tasks->fleet.home,
+	       strlen(tasks->fleet.home));
 	expire_in(proposal, task->tenant->budgets.approval_ttl_sec);
 	make_room(state);
 	LIST_INSERT_HEAD(&state->proposals, proposal, link);

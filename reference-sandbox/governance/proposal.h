@@ -7,7 +7,8 @@
 #include "reference-sandbox/governance/exception.h"
 #include "reference-sandbox/governance/state.h"
 
-#define PROPOSAL_ID_SIZE (sizeof "prp_" + 32)
+#define PROPOSAL_ID_PREFIX "prp_"
+#define PROPOSAL_ID_SIZE (sizeof PROPOSAL_ID_PREFIX + 32)
 #define PROPOSAL_MAX_OPEN 32 /* pending or approved, in one task */
 
 /* What would be allowed. */
@@ -28,7 +29,7 @@ struct proposal {
 	json_t *reason; /* or NULL */
 
 	enum proposal_status status;
-	int64_t approved_at, expires_at;
+	int64_t made_at, approved_at, expires_at;
 	struct event *expiry;
 	char approver[POLICY_NAME_SIZE];
 };

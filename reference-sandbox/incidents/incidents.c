@@ -16,11 +16,15 @@ struct search incidents_search(const struct incident *incident)
 	return (struct search){of_image ? "image_digest" : "runtime_digest", incident->value};
 }
 
+json_t *incidents_event(const struct incident *incident)
+{
+	return json_pack("{ss ss ss*}", incident->subject, incident->value, "operator",
+	                 incident->operator_name, "note", incident->note);
+}
+
 static void record(struct tasks *tasks, const char *type, const struct incident *incident)
 {
-	audit_append(tasks->audit, audit_daemon_chain(tasks->audit), type,
-	             json_pack("{ss ss ss*}", incident->subject, incident->value, "operator",
-	                       incident->operator_name, "note", incident->note));
+	audit_append(tasks->audit, audit_daemon_chain(tasks->audit), type, incidents_event(incident));
 }
 
 /* The block is in force from here on, even if the log cannot be written just now. */
@@ -97,7 +101,7 @@ void incidents_revoke(struct tasks *tasks, const struct incident *incident, stru
 	tasks_commit(tasks);
 }
 
-static json_t *describe_blocks(json_t *holds)
+json_t *incidents_describe_blocks(json_t *holds)
 {
 	const char *key;
 	json_t *hold;
@@ -120,5 +124,5 @@ void incidents_list_blocks(struct tasks *tasks, struct caller caller)
 	if (tasks_commit(tasks) < 0 || audit_holds(tasks->audit, BARS_BLOCK, holds, &err) < 0)
 		tasks_refuse(tasks, caller, OUTCOME_UNAVAILABLE, "the audit log cannot be used");
 	else
-		tasks_answer(tasks, caller, OUTCOME_DONE, describe_blocks(holds));
+		tasks_answer(tasks, caller, OUTCOME_DONE, incidents_describe_blocks(holds));
 }

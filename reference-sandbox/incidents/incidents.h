@@ -17,6 +17,12 @@ struct incident {
 /* The tasks that an incident is about. */
 struct search incidents_search(const struct incident *incident);
 
+/* The fields of its event in the daemon's chain. */
+json_t *incidents_event(const struct incident *incident);
+
+/* The answer that lists blocks, which are given as by audit_holds(). */
+json_t *incidents_describe_blocks(json_t *holds);
+
 void incidents_block(struct tasks *tasks, const struct incident *incident, struct caller caller);
 void incidents_unblock(struct tasks *tasks, const struct incident *incident, struct caller caller);
 void incidents_revoke(struct tasks *tasks, const struct incident *incident, struct caller caller);

@@ -93,6 +93,23 @@ bool address_parse_network(const char *text, struct policy_network *out)
 	return address_in_network(&out->address, out);
 }
 
+int address_parse_list(const char *text, struct address_list *out, struct error *err)
+{
+	out->count = 0;
+	for (size_t len; (len = strcspn(text += strspn(text, ", "), ", ")); text += len) {
+		char entry[64];
+		snprintf(entry, sizeof entry, "%.*s", (int)len, text);
+		if (out->count == ARRAY_LEN(out->networks))
+			return fail(err, E2BIG, "there may be at most %zu entries", out->count);
+		if (len >= sizeof entry || !address_parse_network(entry, &out->networks[out->count++]))
+			return fail(err, EINVAL,
+			            "%s must be an address, or a network's first address and its prefix "
+			            "length, such as 10.1.0.0/16",
+			            entry);
+	}
+	return 0;
+}
+
 bool address_in_network(const struct in6_addr *address, const struct policy_network *network)
 {
 	/* A short IPv6 prefix such as ::/0 must not take in all of IPv4. */

@@ -15,6 +15,14 @@ char *address_format(const struct in6_addr *address, char out[INET6_ADDRSTRLEN])
 bool address_parse_network(const char *text, struct policy_network *out);
 bool address_in_network(const struct in6_addr *address, const struct policy_network *network);
 
+struct address_list {
+	size_t count;
+	struct policy_network networks[256];
+};
+
+/* Reads networks with commas between them. An empty entry is passed over. */
+int address_parse_list(const char *text, struct address_list *out, struct error *err);
+
 enum address_scope {
 	ADDRESS_PUBLIC,
 	ADDRESS_PRIVATE,   /* a rule may open it */

@@ -167,6 +167,11 @@ struct policy {
 	struct {
 		const char *images, *network, *seccomp, *suite; /* each NULL if not named */
 	} owners;
+	struct {
+		bool is_configured;
+		unsigned char key_hash[POLICY_HASH_SIZE]; /* zero in the egress process's view */
+		int64_t drain_sec;
+	} cluster;
 
 	json_t *marks; /* of every key and secret (marks.h); NULL in the egress process's view */
 

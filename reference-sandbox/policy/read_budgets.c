@@ -15,7 +15,7 @@ struct number {
 #define BUDGET(field) #field, offsetof(struct policy_budgets, field)
 #define ALLOWANCE(field) #field, offsetof(struct policy_budgets, gate.field)
 static const struct number budget_numbers[] = {
-	{BUDGET(sandboxes), 1, 8, 4096, NULL},
+	{BUDGET(sandboxes), 1, 8, 1 << 20, NULL},
 	{BUDGET(audit_mb), 1, 16384, 1 << 30, NULL},
 	{BUDGET(cpu_mc), POLICY_MIN_CPU_MC, 2000, 256000, NULL},
 	{BUDGET(default_cpu_mc), POLICY_MIN_CPU_MC, 1000, 256000, "cpu_mc"},

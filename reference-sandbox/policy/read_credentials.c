@@ -257,6 +257,7 @@ void read_strip_credentials(json_t *settings)
 {
 	size_t i, j;
 	json_t *tenant, *secret, *member;
+	json_object_del(json_object_get(settings, "cluster"), "key");
 	json_array_foreach (json_object_get(settings, "approvers"), i, member)
 		json_object_del(member, "key");
 	json_array_foreach (json_object_get(settings, "operators"), i, member)

@@ -9,6 +9,7 @@
 #define MAX_TENANTS 1024
 #define MAX_ENTRIES 256
 #define MAX_TEXT 255
+#define DEFAULT_DRAIN_SEC 300
 
 static int read_image(struct jnode node, struct policy_image *image, struct error *err)
 {
@@ -70,7 +71,8 @@ static int read_tenant(struct reader *reader, struct jnode node, struct error *e
 	struct jnode budgets = jnode_get(node, "budgets");
 	struct jnode sandboxes = jnode_get(budgets, "sandboxes");
 	TRY(read_budgets(budgets, &tenant->budgets, err));
-	if (sandboxes.value && tenant->budgets.sandboxes > policy->max_sandboxes)
+	if (sandboxes.value && !policy->cluster.is_configured &&
+	    tenant->budgets.sandboxes > policy->max_sandboxes)
 		return jnode_fail(sandboxes, err,
 		                  "must not be more than max_sandboxes, which is %d",
 		                  (int)policy->max_sandboxes);
@@ -142,13 +144,27 @@ static int read_owners(struct jnode owners, struct policy *policy, struct error 
 	return 0;
 }
 
+static int read_cluster(struct reader *reader, struct jnode cluster, struct error *err)
+{
+	static const char *const keys[] = {"key", "key_file", "drain_sec", NULL};
+	struct policy *policy = reader->policy;
+	struct jnode drain = jnode_get(cluster, "drain_sec");
+	TRY(jnode_object(cluster, keys, err));
+	policy->cluster.drain_sec = DEFAULT_DRAIN_SEC;
+	if (drain.value)
+		TRY(jnode_int(drain, 0, POLICY_MAX_LIFETIME_SEC, &policy->cluster.drain_sec, err));
+	return read_key(reader, cluster, policy->cluster.key_hash, err);
+}
+
 int read_settings(struct reader *reader, struct jnode root, struct error *err)
 {
 	static const char *const keys[] = {
 		"format", "tenants",          "max_sandboxes", "pool_size", "audit_retention_days",
 		"owners", "upstream_ca_file", "tls",           "approvers", "operators",
-		NULL};
+		"cluster", NULL};
 	struct policy *policy = reader->policy;
+	struct jnode cluster = jnode_get(root, "cluster");
+	policy->cluster.is_configured = cluster.value;
 	TRY(jnode_top(root, FORMAT, keys, err));
 	TRY(read_capacity(root, policy, err));
 	TRY(read_owners(jnode_get(root, "owners"), policy, err));
@@ -159,5 +175,6 @@ int read_settings(struct reader *reader, struct jnode root, struct error *err)
 	TRY(read_list(tenants, MAX_TENANTS, sizeof *policy->tenants, &policy->tenants, err));
 	for (size_t i = 0; i < json_array_size(tenants.value); i++)
 		TRY(read_tenant(reader, jnode_at(tenants, i), err));
-	return read_staff(reader, root, err);
+	TRY(read_staff(reader, root, err));
+	return cluster.value ? read_cluster(reader, cluster, err) : 0;
 }

@@ -5,15 +5,19 @@
 #include "reference-sandbox/status.h"
 #include "reference-sandbox/supervisor/keeper.h"
 #include "reference-sandbox/supervisor/listener.h"
+#include "reference-sandbox/supervisor/replica.h"
 #include "reference-sandbox/supervisor/supervisor.h"
 #include "reference-sandbox/supervisor/watch.h"
 
 struct supervisor {
 	const struct supervisor_options *options;
 	const struct policy *policy;
+	const struct policy *former; /* a replica's policy before that, and until when it counts */
+	int64_t former_until;
 	struct keeper_host host;
 	struct worker api, egress, inspector;
 	struct watch watch;
+	struct replica replica; /* if options->replica is set */
 	int state;
 	int signals;
 	char address[LISTENER_TEXT_SIZE];

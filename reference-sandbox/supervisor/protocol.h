@@ -12,6 +12,7 @@
 #include "common/error.h"
 #include "common/file.h"
 #include "reference-sandbox/policy/policy.h"
+#include "reference-sandbox/supervisor/listener.h"
 
 /* To the supervisor. */
 
@@ -20,6 +21,7 @@ enum request_type {
 	REQUEST_LAUNCH,  /* with one descriptor: the keeper's end of a new channel */
 	REQUEST_INSPECT, /* with the descriptors below, which are passed on unread */
 	REQUEST_PULSE,   /* each second */
+	REQUEST_DIAL,    /* with a new channel, which gets a connecting socket or closes without one */
 	REQUEST_TYPES,
 };
 
@@ -50,6 +52,9 @@ struct request {
 	uint64_t type;
 	struct shape shape;     /* LAUNCH */
 	int64_t egress_silence; /* PULSE: for how many seconds that process has not answered */
+
+	/* DIAL: an address with the replicas' own port, or nothing for Kubernetes' API server. */
+	char peer[LISTENER_TEXT_SIZE];
 };
 
 /*
@@ -65,10 +70,31 @@ enum silence {
 /* From the supervisor: one byte. */
 
 enum notice {
-	NOTICE_POLICY, /* with one descriptor, for policy_import(); always the first */
+	NOTICE_POLICY, /* with one descriptor, for policy_import() */
 	NOTICE_DRAIN,  /* finish what is running, then exit; if repeated, do not wait */
 	NOTICE_PULSE,  /* each second, this or the next */
 	NOTICE_INSPECTOR_SILENT,
+
+	/* A replica gets these two before its first policy, and the second again when it changes. */
+	NOTICE_REPLICA, /* with a file that holds the structure below, and the peers' listener */
+	NOTICE_ACCOUNT,
+};
+
+/* How long a replica's API may go on with the policy before, while others lack the new one. */
+#define ACCORD_SEC 120
+
+#define MAX_REPLICAS 256
+#define REPLICA_NAME_SIZE 64
+
+struct replica_identity {
+	char space[REPLICA_NAME_SIZE], set[REPLICA_NAME_SIZE]; /* a namespace, and its StatefulSet */
+	int ordinal;
+	char address[LISTENER_TEXT_SIZE], kubernetes[LISTENER_TEXT_SIZE];
+};
+
+enum account_fd {
+	ACCOUNT_TOKEN,
+	ACCOUNT_AUTHORITY,
 };
 
 /* To a keeper. */

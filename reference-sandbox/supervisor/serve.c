@@ -38,6 +38,8 @@ static void on_launch(struct supervisor *supervisor, const struct request *reque
 	struct error ignored;
 	struct watch_slot *slot = watch_find_slot(&supervisor->watch);
 	int fd = fds->fd[0];
+	if (clock_ms() < supervisor->former_until && shape_in_policy(&request->shape, supervisor->former))
+		policy = supervisor->former;
 	if (!shape_in_policy(&request->shape, policy))
 		error_format(&refusal.failure, "the policy does not have such a sandbox");
 	else if (!slot ||
@@ -66,6 +68,13 @@ static void on_pulse(struct supervisor *supervisor, const struct request *reques
 	supervisor->egress.silence = request->egress_silence;
 }
 
+static void on_dial(struct supervisor *supervisor, const struct request *request,
+                    const struct channel_fds *fds)
+{
+	if (supervisor->options->replica)
+		replica_dial(&supervisor->replica, request->peer, fds->fd[0]);
+}
+
 static const struct {
 	size_t fd_count;
 	void (*handle)(struct supervisor *supervisor, const struct request *request,
@@ -75,6 +84,7 @@ static const struct {
 	[REQUEST_LAUNCH] = {1, on_launch},
 	[REQUEST_INSPECT] = {INSPECT_FDS, on_inspect},
 	[REQUEST_PULSE] = {0, on_pulse},
+	[REQUEST_DIAL] = {1, on_dial},
 };
 
 static int answer(struct supervisor *supervisor, struct error *err)
@@ -163,6 +173,9 @@ static int serve(struct supervisor *supervisor, struct error *err)
 			watch_hear_inspector(&supervisor->watch);
 		if (ready[0].revents)
 			on_signal(supervisor, next_signal(supervisor));
+		if (supervisor->options->replica && supervisor->api.channel >= 0 &&
+		    replica_look(&supervisor->replica, supervisor->api.channel))
+			on_signal(supervisor, SIGHUP);
 	}
 	return supervisor->draining ? 0 : fail(err, ECHILD, "a worker process exited");
 }
@@ -217,6 +230,7 @@ int supervisor_run(const struct supervisor_options *options)
 	if (status != STATUS_OK && (!explained || (rc < 0 && rc != -ECHILD)))
 		status_report(status, &err);
 	policy_unref(supervisor.policy);
+	policy_unref(supervisor.former);
 	buf_free(&supervisor.host.authority);
 	cgroup_close(&supervisor.host.cgroups);
 	close_fd(&supervisor.signals);

@@ -10,6 +10,7 @@
 #include "reference-sandbox/audit/store.h"
 #include "reference-sandbox/egress/egress.h"
 #include "reference-sandbox/images/images.h"
+#include "reference-sandbox/policy/address.h"
 #include "reference-sandbox/supervisor/inspector.h"
 #include "reference-sandbox/supervisor/internal.h"
 #include "reference-sandbox/supervisor/state.h"
@@ -53,11 +54,23 @@ static int own_key(const struct supervisor *supervisor, const char *name, struct
 	return rc < 0 ? fail_context(err, rc, "%s/%s", supervisor->host.state, name) : 0;
 }
 
+static int load_config(const struct supervisor_options *options, uint64_t version,
+                       const struct policy **out, struct error *err)
+{
+	TRY(policy_load(options->config, version, out, err));
+	if ((*out)->cluster.is_configured && !options->replica)
+		return fail(err, EINVAL, "%s has \"cluster\", which needs --replica",
+		            options->config);
+	if (!(*out)->cluster.is_configured && options->replica)
+		return fail(err, EINVAL, "%s needs \"cluster\" for --replica", options->config);
+	return 0;
+}
+
 static int load_policy(const struct supervisor *supervisor, uint64_t version,
                        const struct policy **out, struct error *err)
 {
 	if (supervisor->options->config)
-		return policy_load(supervisor->options->config, version, out, err);
+		return load_config(supervisor->options, version, out, err);
 	AUTO_BUF struct buf tenant_key = BUF_INIT(4096);
 	AUTO_BUF struct buf approver_key = BUF_INIT(4096);
 	AUTO_BUF struct buf operator_key = BUF_INIT(4096);
@@ -78,7 +91,10 @@ int supervisor_reload(struct supervisor *supervisor, struct error *err)
 		return fail(err, EINVAL, "turning TLS on or off needs a restart");
 	TRY(check_images(supervisor, policy, false, err));
 	TRY(send_policy(supervisor, policy, err));
-	policy_unref(supervisor->policy);
+	policy_unref(supervisor->former);
+	supervisor->former = supervisor->policy;
+	if (supervisor->options->replica)
+		supervisor->former_until = clock_ms() + 1000L * ACCORD_SEC;
 	supervisor->policy = policy_ref(policy);
 	return 0;
 }
@@ -153,7 +169,26 @@ static int start_workers(struct supervisor *supervisor, const struct listener *a
 	                          err));
 	snprintf(root, sizeof root, "%s/" STORE_FOLDER, supervisor->host.state);
 	TRY(worker_start(&supervisor->api, root, for_api, listener, err));
+	if (supervisor->options->replica)
+		TRY(replica_introduce(&supervisor->replica, supervisor->api.channel, err));
 	return send_policy(supervisor, supervisor->policy, err);
+}
+
+static int check_addresses(struct supervisor *supervisor, const struct listener *address,
+                           struct error *err)
+{
+	const struct supervisor_options *options = supervisor->options;
+	bool has_tls = supervisor->policy && supervisor->policy->tls_key;
+	struct address_list inward;
+	if (!address->loopback && !has_tls && !options->plain_http)
+		return fail(err, EINVAL,
+		            "--listen %s is not loopback, so the configuration needs \"tls\"",
+		            options->listen);
+	if (has_tls && options->plain_http)
+		return fail(err, EINVAL, "--plain-http does not go with the configuration's \"tls\"");
+	supervisor->egress.argument = options->inward ? options->inward : "";
+	int rc = address_parse_list(supervisor->egress.argument, &inward, err);
+	return rc < 0 ? fail_context(err, rc, "--inward") : 0;
 }
 
 enum status supervisor_start(struct supervisor *supervisor, struct error *err)
@@ -162,13 +197,11 @@ enum status supervisor_start(struct supervisor *supervisor, struct error *err)
 	struct listener address;
 	signal(SIGCHLD, SIG_DFL); /* if it was inherited as ignored, no child could be waited for */
 	if (listener_parse(options->listen, &address, err) < 0 ||
+	    replica_prepare(&supervisor->replica, options, err) < 0 ||
 	    (options->config && load_policy(supervisor, 1, &supervisor->policy, err) < 0))
 		return STATUS_USAGE;
-	if (!address.loopback && !(supervisor->policy && supervisor->policy->tls_key)) {
-		error_format(err, "--listen %s is not loopback, so the configuration needs \"tls\"",
-		             options->listen);
+	if (check_addresses(supervisor, &address, err) < 0)
 		return STATUS_USAGE;
-	}
 	if (prepare_host(supervisor, err) < 0 ||
 	    (!supervisor->policy && load_policy(supervisor, 1, &supervisor->policy, err) < 0) ||
 	    check_images(supervisor, supervisor->policy, true, err) < 0 ||

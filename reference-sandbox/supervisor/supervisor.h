@@ -12,6 +12,9 @@ struct supervisor_options {
 	const char *listen;
 	const char *state;
 	const char *runsc;
+	const char *inward; /* addresses that count as this machine's, or NULL */
+	bool plain_http;
+	const char *replica, *peer_listen, *kubernetes, *service_account; /* NULL on one machine */
 	bool require_apparmor;
 	bool require_apparmor_if_enabled;
 };

@@ -29,7 +29,7 @@ int worker_start(struct worker *worker, const char *root, int peer, int listener
 	worker->channel = ends[0];
 	AUTO_CLOSE int theirs = ends[1];
 	int fds[WORKER_FDS] = {-1, -1, STDERR_FILENO, theirs, peer, listener};
-	struct spawn spawn = {.argv = (const char *[]){"/proc/self/exe", worker->name, root, NULL},
+	struct spawn spawn = {.argv = (const char *[]){"/proc/self/exe", worker->name, root, worker->argument, NULL},
 	                      .fds = fds,
 	                      .fd_count = peer < 0       ? PEER_FD
 	                                  : listener < 0 ? LISTENER_FD
@@ -37,11 +37,11 @@ int worker_start(struct worker *worker, const char *root, int peer, int listener
 	return spawn_start(&spawn, &worker->pid, err);
 }
 
-static int prepare(int argc, const char *title, struct error *err)
+static int prepare(bool has_arguments, const char *title, struct error *err)
 {
 	struct stat channel;
 	struct rlimit files;
-	if (argc != 2 || fstat(SUPERVISOR_FD, &channel) < 0 || !S_ISSOCK(channel.st_mode))
+	if (!has_arguments || fstat(SUPERVISOR_FD, &channel) < 0 || !S_ISSOCK(channel.st_mode))
 		return fail(err, EINVAL, "only refbox serve starts this process");
 	prctl(PR_SET_NAME, title);
 	signal(SIGPIPE, SIG_IGN);
@@ -66,7 +66,7 @@ static _Noreturn void finish(int rc, const struct error *err)
 int worker_main_api(int argc, char **argv, worker_api *serve)
 {
 	struct error err;
-	if (prepare(argc, "refbox-api", &err) < 0)
+	if (prepare(argc == 2, "refbox-api", &err) < 0)
 		return status_report(STATUS_USAGE, &err);
 	OPENSSL_init_ssl(OPENSSL_INIT_LOAD_CONFIG, NULL); /* while its files are in reach */
 	int rc = settle(CONFINE_API, argv[1], CONFINE_API_ID, &err);
@@ -77,9 +77,11 @@ int worker_main_egress(int argc, char **argv)
 {
 	struct error err;
 	struct egress *egress = NULL;
-	if (prepare(argc, "refbox-egress", &err) < 0)
+	if (prepare(argc == 3, "refbox-egress", &err) < 0)
 		return status_report(STATUS_USAGE, &err);
 	int rc = egress_open(SUPERVISOR_FD, PEER_FD, &egress, &err);
+	if (rc >= 0)
+		rc = egress_count_as_own(egress, argv[2], &err);
 	if (rc >= 0)
 		rc = settle(CONFINE_EGRESS, argv[1], CONFINE_EGRESS_ID, &err);
 	finish(rc < 0 ? rc : egress_run(egress, &err), &err);
@@ -88,7 +90,7 @@ int worker_main_egress(int argc, char **argv)
 int worker_main_inspector(int argc, char **argv)
 {
 	struct error err;
-	if (prepare(argc, "refbox-inspect", &err) < 0)
+	if (prepare(argc == 2, "refbox-inspect", &err) < 0)
 		return status_report(STATUS_USAGE, &err);
 	int rc = inspector_prepare(&err);
 	if (rc >= 0)

@@ -16,6 +16,7 @@
 
 struct worker {
 	const char *name;
+	const char *argument; /* the egress process's: the list of --inward */
 	pid_t pid;       /* 0 once reaped */
 	int status;      /* then, as wait() gave it */
 	int channel;     /* to it */

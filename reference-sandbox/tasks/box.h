@@ -15,12 +15,15 @@
 #include "reference-sandbox/tasks/frames.h"
 
 #define BOX_ID_PREFIX "sbx_"
+#define BOX_ID_DIGITS 32
+#define BOX_HOME_DIGITS 4 /* the first of those, which in a cluster are the replica's ordinal */
 
 /* All boxes, and the channels that they share. */
 struct fleet {
 	struct event_base *base;
 	int supervisor;
 	int egress;
+	char home[BOX_HOME_DIGITS + 1]; /* empty on one machine */
 	LIST_HEAD(, box) boxes;
 	int egress_silence;      /* seconds: see pulse.h */
 	unsigned without_python; /* boxes in a row whose first code was not Python */

@@ -152,7 +152,8 @@ int box_launch(struct fleet *fleet, const struct shape *shape, const struct box_
 		return fail_errno(err, "launch a sandbox");
 	*box = (struct box){
 		.id = BOX_ID_PREFIX, .shape = *shape, .owner = owner, .context = context};
-	text_random_hex(box->id + strlen(box->id), 33);
+	text_random_hex(box->id + strlen(BOX_ID_PREFIX), BOX_ID_DIGITS + 1);
+	memcpy(box->id + strlen(BOX_ID_PREFIX), fleet->home, strlen(fleet->home));
 	box->fleet = fleet;
 	box->trace = (struct trace){.sink = forward_event, .context = box};
 	box->patience = evtimer_new(fleet->base, on_impatience, box);

@@ -51,6 +51,9 @@ struct task *tasks_find_living(struct tasks *tasks, const char *id, struct calle
 /* Commits, then answers; OUTCOME_UNAVAILABLE instead if the commit fails. */
 void tasks_answer(struct tasks *tasks, struct caller caller, enum outcome outcome, json_t *fields);
 
+/* Likewise with OUTCOME_DONE, once other replicas can use what a tenant has just given up. */
+void tasks_answer_released(struct tasks *tasks, struct caller caller, json_t *fields);
+
 /* Answers with a message. Commits first only for a denial by the policy, which has been logged. */
 void tasks_refuse(struct tasks *tasks, struct caller caller, enum outcome outcome,
                   const char *message);

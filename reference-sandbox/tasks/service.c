@@ -5,6 +5,7 @@
 #include "common/cleanup.h"
 #include "common/clock.h"
 #include "common/text.h"
+#include "reference-sandbox/sharing/shared.h"
 #include "reference-sandbox/tasks/inspections.h"
 #include "reference-sandbox/tasks/internal.h"
 #include "reference-sandbox/tasks/pool.h"
@@ -127,6 +128,31 @@ void tasks_answer(struct tasks *tasks, struct caller caller, enum outcome outcom
 	answer_with_message(tasks, caller, OUTCOME_UNAVAILABLE, cannot_log);
 }
 
+struct held_answer {
+	struct tasks *tasks;
+	struct caller caller;
+	json_t *fields;
+};
+
+/* What was given up is gone whether or not that could be published. */
+static void on_released(void *context, int rc)
+{
+	AUTO_FREE struct held_answer *held = context;
+	(void)rc;
+	tasks_answer(held->tasks, held->caller, OUTCOME_DONE, held->fields);
+}
+
+void tasks_answer_released(struct tasks *tasks, struct caller caller, json_t *fields)
+{
+	struct held_answer *held = tasks->shared ? malloc(sizeof *held) : NULL;
+	if (!held) {
+		tasks_answer(tasks, caller, OUTCOME_DONE, fields);
+		return;
+	}
+	*held = (struct held_answer){tasks, caller, fields};
+	shared_release(tasks->shared, on_released, held);
+}
+
 const char *tasks_unavailable(struct tasks *tasks)
 {
 	struct error err;
@@ -134,8 +160,23 @@ const char *tasks_unavailable(struct tasks *tasks)
 		return "the daemon is shutting down";
 	if (tasks->stall)
 		return tasks->stall->message;
+	if (tasks->shared && !shared_is_current(tasks->shared))
+		return SHARED_UNREADABLE;
 	int rc = audit_check_room(tasks->audit, &err);
 	return rc == 0 ? NULL : rc == -ENOSPC ? "the disk of the audit log is full" : cannot_log;
+}
+
+const char *tasks_closed(struct tasks *tasks)
+{
+	return tasks->leaving ? "this replica is shutting down" : tasks_unavailable(tasks);
+}
+
+int64_t tasks_count(const struct tasks *tasks, const char *tenant)
+{
+	int64_t count = 0;
+	for (struct task *task = LIST_FIRST(&tasks->live); task; task = LIST_NEXT(task, link))
+		count += !tenant || strcmp(task->tenant->name, tenant) == 0;
+	return count;
 }
 
 void tasks_observe_runtime(void *context, const struct error *failure)
@@ -187,9 +228,7 @@ void tasks_set_policy(struct tasks *tasks, const struct policy *policy)
 void tasks_measure(struct tasks *tasks)
 {
 	struct metrics *metrics = &tasks->metrics;
-	metrics->sandboxes = 0;
-	for (struct task *task = LIST_FIRST(&tasks->live); task; task = LIST_NEXT(task, link))
-		metrics->sandboxes++;
+	metrics->sandboxes = tasks_count(tasks, NULL);
 	metrics->pool_ready = pool_ready(tasks->pool);
 	metrics->pool_size = tasks->policy->pool_size;
 	metrics->policy_version = tasks->policy->version;

@@ -4,6 +4,7 @@
 
 #include "common/cleanup.h"
 #include "common/clock.h"
+#include "reference-sandbox/sharing/shared.h"
 #include "reference-sandbox/tasks/admit.h"
 #include "reference-sandbox/tasks/charges.h"
 #include "reference-sandbox/tasks/pool.h"
@@ -103,7 +104,6 @@ static void close_task(struct task *task)
 
 static void free_task(struct task *task)
 {
-	LIST_REMOVE(task, link);
 	if (task->expiry)
 		event_free(task->expiry);
 	if (task->review)
@@ -117,6 +117,14 @@ static void free_task(struct task *task)
 	json_decref(task->description);
 	policy_unref(task->policy);
 	free(task);
+}
+
+static void retire(struct task *task)
+{
+	LIST_REMOVE(task, link);
+	if (task->tasks->shared)
+		shared_release(task->tasks->shared, NULL, NULL);
+	free_task(task);
 }
 
 static void refuse_killed(struct tasks *tasks, struct caller caller)
@@ -151,7 +159,7 @@ static void on_gone(void *context)
 		close_task(task);
 	else if (task->creator.answer)
 		fail_to_open(task, &task->box->failure);
-	free_task(task);
+	retire(task);
 }
 
 static const struct box_owner task_owner = {
@@ -174,13 +182,8 @@ static void on_expiry(evutil_socket_t fd, short what, void *context)
 /* A task holds its place until its sandbox has really gone. */
 static bool has_room(const struct tasks *tasks, const struct policy_tenant *tenant)
 {
-	int64_t all = 0;
-	int64_t own = 0;
-	for (struct task *task = LIST_FIRST(&tasks->live); task; task = LIST_NEXT(task, link)) {
-		all++;
-		own += strcmp(task->tenant->name, tenant->name) == 0;
-	}
-	return all < tasks->policy->max_sandboxes && own < tenant->budgets.sandboxes;
+	return tasks_count(tasks, NULL) < tasks->policy->max_sandboxes &&
+	       tasks_count(tasks, tenant->name) < tenant->budgets.sandboxes;
 }
 
 /* A variable's value may be a secret. */
@@ -228,16 +231,15 @@ static int find_box(struct task *task, const struct terms *terms, struct error *
 	return box_launch(&tasks->fleet, &terms->shape, &task_owner, task, &task->box, err);
 }
 
-static void launch(struct tasks *tasks, const struct policy_tenant *tenant,
-                   const struct task_request *request, const struct terms *terms,
-                   struct caller caller)
+/* NULL for want of memory. */
+static struct task *make_task(struct tasks *tasks, const struct policy_tenant *tenant,
+                              const struct task_request *request, const struct terms *terms,
+                              struct caller caller)
 {
-	struct error err = {"out of memory"};
+	struct error ignored;
 	struct task *task = malloc(sizeof *task);
-	if (!task) {
-		tasks_refuse(tasks, caller, OUTCOME_UNAVAILABLE, err.text);
-		return;
-	}
+	if (!task)
+		return NULL;
 	*task = (struct task){.tasks = tasks,
 	                      .policy = policy_ref(tasks->policy),
 	                      .tenant = tenant,
@@ -250,44 +252,105 @@ static void launch(struct tasks *tasks, const struct policy_tenant *tenant,
 	                      .review = evtimer_new(tasks->fleet.base, charges_on_review, task),
 	                      .expiry = evtimer_new(tasks->fleet.base, on_expiry, task)};
 	TAILQ_INIT(&task->operations);
-	if (policy_read_rights(request->rights, &task->rights, &err) == 0)
+	if (policy_read_rights(request->rights, &task->rights, &ignored) == 0)
 		task->description = describe(task, request, terms);
-	LIST_INSERT_HEAD(&tasks->live, task, link);
-	if (!task->expiry || !task->review || !task->description ||
-	    find_box(task, terms, &err) < 0) {
-		fail_to_open(task, &err);
+	if (!task->expiry || !task->review || !task->description)
+		free_task(TAKE_PTR(task));
+	return task;
+}
+
+/* A task that is not yet among the live ones. */
+struct candidate {
+	struct task *task;
+	struct terms terms;
+};
+
+/* Answers the caller if it returns true. */
+static bool is_killed(struct tasks *tasks, const char *tenant, const char *mission_id,
+                      struct caller caller)
+{
+	if (!bars_kill(&tasks->bars, tenant))
+		return false;
+	log_denial(tasks, tenant, mission_id, "killed");
+	refuse_killed(tasks, caller);
+	return true;
+}
+
+/* Answers the creator if it returns false. `claimed` is what came of its claim on the cluster. */
+static bool may_start(struct task *task, int claimed)
+{
+	struct tasks *tasks = task->tasks;
+	const char *mission_id = task_requested(task, "mission_id");
+	const char *obstacle = claimed == -EIO ? SHARED_UNREADABLE : tasks_closed(tasks);
+	if (obstacle) {
+		tasks_refuse(tasks, task->creator, OUTCOME_UNAVAILABLE, obstacle);
+	} else if (is_killed(tasks, task->tenant->name, mission_id, task->creator)) {
+		return false;
+	} else if (bars_block(&tasks->bars, task_requested(task, "image"), NULL)) {
+		tasks_answer(tasks, task->creator, OUTCOME_POLICY_DENIED,
+		             deny_blocked(tasks, task->tenant->name, mission_id));
+	} else if (claimed < 0 || !has_room(tasks, task->tenant)) {
+		tasks->metrics.denials[DENIAL_CAPACITY]++;
+		task->creator.answer(task->creator.context, OUTCOME_CAPACITY,
+		                     json_pack("{si}", "retry_after", RETRY_AFTER_SEC));
+	} else {
+		return true;
+	}
+	return false;
+}
+
+static void launch(void *context, int claimed)
+{
+	struct error err;
+	AUTO_FREE struct candidate *candidate = context;
+	struct task *task = candidate->task;
+	const struct terms *terms = &candidate->terms;
+	if (!may_start(task, claimed)) {
+		if (task->tasks->shared && claimed == 0)
+			shared_release(task->tasks->shared, NULL, NULL);
 		free_task(task);
+		return;
+	}
+	LIST_INSERT_HEAD(&task->tasks->live, task, link);
+	if (find_box(task, terms, &err) < 0) {
+		fail_to_open(task, &err);
+		retire(task);
 		return;
 	}
 	box_claim(task->box, terms->mem_mb, terms->cpu_mc, &terms->grant);
 }
 
+/* A replica's kill switches and blocks are up to date only once its claim has been answered. */
 void tasks_create(struct tasks *tasks, const struct policy_tenant *tenant,
                   const struct task_request *request, struct caller caller)
 {
 	struct error err;
 	struct terms terms;
-	const char *obstacle = tasks_unavailable(tasks);
+	const char *obstacle = tasks_closed(tasks);
 	if (obstacle) {
 		tasks_refuse(tasks, caller, OUTCOME_UNAVAILABLE, obstacle);
 		return;
 	}
 	if (!share_admits(tasks, tenant->name, caller))
 		return;
-	if (bars_kill(&tasks->bars, tenant->name)) {
-		log_denial(tasks, tenant->name, request->mission_id, "killed");
-		refuse_killed(tasks, caller);
-	} else if (admit_task(tasks->policy, tenant, request, &terms, &err) < 0) {
+	if (admit_task(tasks->policy, tenant, request, &terms, &err) < 0) {
+		if (is_killed(tasks, tenant->name, request->mission_id, caller))
+			return;
 		log_denial(tasks, tenant->name, request->mission_id, err.text);
 		tasks_refuse(tasks, caller, OUTCOME_POLICY_DENIED, err.text);
-	} else if (bars_block(&tasks->bars, request->image, NULL)) {
-		tasks_answer(tasks, caller, OUTCOME_POLICY_DENIED,
-		             deny_blocked(tasks, tenant->name, request->mission_id));
-	} else if (!has_room(tasks, tenant)) {
-		tasks->metrics.denials[DENIAL_CAPACITY]++;
-		caller.answer(caller.context, OUTCOME_CAPACITY,
-		              json_pack("{si}", "retry_after", RETRY_AFTER_SEC));
-	} else {
-		launch(tasks, tenant, request, &terms, caller);
+		return;
 	}
+	struct candidate *candidate = malloc(sizeof *candidate);
+	struct task *task = candidate ? make_task(tasks, tenant, request, &terms, caller) : NULL;
+	if (!task) {
+		free(candidate);
+		tasks_refuse(tasks, caller, OUTCOME_UNAVAILABLE, "out of memory");
+		return;
+	}
+	*candidate = (struct candidate){task, terms};
+	struct claim place = {RATION_SANDBOXES, tenant->name, 1, tenant->budgets.sandboxes};
+	if (tasks->shared)
+		shared_claim(tasks->shared, place, launch, candidate);
+	else
+		launch(candidate, 0);
 }

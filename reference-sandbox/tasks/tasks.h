@@ -58,6 +58,7 @@ struct tasks {
 	const struct policy *policy; /* for new tasks */
 	struct metrics metrics;
 
+	struct shared *shared; /* in a cluster: sharing/shared.h */
 	struct bars bars;
 	json_t *spent_shares; /* its keys are tenants */
 	struct turns *turns;
@@ -75,6 +76,7 @@ struct tasks {
 	int supervisor_silence;
 	bool inspector_is_silent;
 	bool log_failing;
+	bool leaving; /* a replica takes no new task, and still serves those that it has */
 	bool draining;
 };
 
@@ -89,6 +91,12 @@ void tasks_drain(struct tasks *tasks, bool now);
 
 /* Why new work would be refused, in words fit for any client, or NULL if it would not. */
 const char *tasks_unavailable(struct tasks *tasks);
+
+/* Likewise for a new task. */
+const char *tasks_closed(struct tasks *tasks);
+
+/* How many tasks hold a place: of one tenant, or of all if that is NULL. */
+int64_t tasks_count(const struct tasks *tasks, const char *tenant);
 
 /* Brings the gauges in `metrics` up to date. */
 void tasks_measure(struct tasks *tasks);

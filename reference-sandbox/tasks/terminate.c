@@ -22,8 +22,8 @@ void task_answer_terminators(struct task *task)
 	while (!SLIST_EMPTY(&task->terminators)) {
 		AUTO_FREE struct waiter *waiter = SLIST_FIRST(&task->terminators);
 		SLIST_REMOVE_HEAD(&task->terminators, link);
-		tasks_answer(task->tasks, waiter->caller, OUTCOME_DONE,
-		             describe_end(&task->record.chain));
+		tasks_answer_released(task->tasks, waiter->caller,
+		                      describe_end(&task->record.chain));
 	}
 }
 

@@ -1,0 +1,15 @@
+cluster_sources = files(
+  'accord.c',
+  'cluster.c',
+  'copies.c',
+  'forward.c',
+  'front.c',
+  'gather.c',
+  'lists.c',
+  'merge.c',
+  'mirror.c',
+  'orders.c',
+  'scrapes.c',
+  'searches.c',
+  'trust.c',
+)

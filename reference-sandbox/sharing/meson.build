@@ -1,0 +1,8 @@
+sharing_sources = files(
+  'ask.c',
+  'board.c',
+  'kube.c',
+  'link.c',
+  'roll.c',
+  'rounds.c',
+)
