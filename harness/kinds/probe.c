@@ -103,7 +103,7 @@ static int read_shares(struct check *check, struct jnode root, struct error *err
 {
 	static const char *const apart[] = {
 		"counter", "limits", "watch_survivors", "before",    "beside",
-		"seed",    "after",  "leftovers",       "over_time", "cross_check"};
+		"seed",    "after",  "leftovers",       "over_time", "cross_check", "background"};
 	struct jnode node = jnode_get(root, "shares");
 	if (node.value)
 		TRY(jnode_bool(node, &check->shares, err));
