@@ -1,9 +1,11 @@
 /* The steps that send a request to the API. */
+#include <arpa/inet.h>
 #include <string.h>
 
 #include "common/cleanup.h"
 #include "common/clock.h"
 #include "common/jsonsize.h"
+#include "common/memory.h"
 #include "common/text.h"
 #include "harness/scenario/actions.h"
 #include "harness/scenario/tar.h"
@@ -182,9 +184,11 @@ static int post(struct scenario *scenario, const json_t *step, enum caller owner
 {
 	api_overlay(body, json_object_get(step, "with"));
 	AUTO_FREE char *text = json_dumps(body, JSON_COMPACT);
-	return send_request(scenario, step, owner,
-	                    (struct http_question){"POST", path, NULL, text, strlen(text)}, reply,
-	                    err);
+	return send_request(
+		scenario, step, owner,
+		(struct http_question){
+			.method = "POST", .path = path, .body = text, .body_len = strlen(text)},
+		reply, err);
 }
 
 int action_create(struct scenario *scenario, const json_t *step, json_t **reply, struct error *err)
@@ -221,6 +225,17 @@ int action_exec(struct scenario *scenario, const json_t *step, json_t **reply, s
 	return post(scenario, step, api_owner(&task->sandbox), path, body, reply, err);
 }
 
+/* One message of a stream in the Connect protocol: no flags, its length, and its JSON. */
+static int write_frame(struct buf *out, const json_t *message, struct error *err)
+{
+	AUTO_FREE char *text = must(json_dumps(message, JSON_COMPACT | JSON_ENCODE_ANY));
+	uint32_t len = htonl(strlen(text));
+	buf_append(out, "", 1);
+	buf_append(out, &len, sizeof len);
+	buf_append(out, text, strlen(text));
+	return out->overflowed ? fail(err, E2BIG, "the frame is too large") : 0;
+}
+
 int action_call(struct scenario *scenario, const json_t *step, json_t **reply, struct error *err)
 {
 	char method[16];
@@ -233,12 +248,18 @@ int action_call(struct scenario *scenario, const json_t *step, json_t **reply, s
 	const char *body = dumped ? dumped : step_text(step, "text");
 	if (!body && strcmp(method, "POST") == 0)
 		body = "{}";
-	struct http_question question = {method, line + len + 1, NULL, body,
-	                                 body ? strlen(body) : 0};
+	struct http_question question = {.method = method,
+	                                 .path = line + len + 1,
+	                                 .body = body,
+	                                 .body_len = body ? strlen(body) : 0,
+	                                 .headers = json_object_get(step, "headers")};
 
 	AUTO_BUF struct buf packed = BUF_INIT(VALUE_MAX_LEN);
-	if (json_object_get(step, "tar")) {
+	if (json_object_get(step, "tar"))
 		TRY(tar_write(&packed, json_object_get(step, "tar"), err));
+	if (json_object_get(step, "frame"))
+		TRY(write_frame(&packed, json_object_get(step, "frame"), err));
+	if (packed.len) {
 		question.body = packed.data;
 		question.body_len = packed.len;
 	}

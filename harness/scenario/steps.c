@@ -6,7 +6,7 @@
 #include "common/text.h"
 #include "harness/scenario/pattern.h"
 #include "harness/scenario/value.h"
-#include "harness/target/gateway.h"
+#include "harness/target/http.h"
 
 #define MAX_STEPS 128
 #define MAX_NESTING 3
@@ -15,6 +15,7 @@
 
 #define JUDGING "until", "absent_if", "stop_if", "expect", "allowed", "require"
 #define REPLYING JUDGING, "says", "save", "repeat", "pause_ms"
+#define BODIES "body", "text", "tar", "frame"
 #define SENDING REPLYING, "by", "bearer", "background"
 
 const char *const action_names[] = {"create",  "exec",    "call",         "finish",  "probe",
@@ -89,7 +90,7 @@ static int check_either(struct jnode step, const char *one, const char *other, s
 /* Such a call has no body of its own, and no reply. */
 static int check_unfinished(struct jnode step, struct error *err)
 {
-	static const char *const others[] = {"body", "text", "tar", "background", "save", JUDGING};
+	static const char *const others[] = {BODIES, "headers", "background", "save", JUDGING};
 	int64_t bytes;
 	struct jnode node = jnode_get(step, "unfinished");
 	for (size_t i = 0; i < ARRAY_LEN(others); i++)
@@ -97,8 +98,25 @@ static int check_unfinished(struct jnode step, struct error *err)
 	return node.value ? jnode_int(node, 0, VALUE_MAX_LEN, &bytes, err) : 0;
 }
 
+static int check_headers(struct jnode headers, struct error *err)
+{
+	const char *name;
+	const json_t *value;
+	TRY(jnode_object(headers, NULL, err));
+	json_object_foreach (headers.value, name, value) {
+		size_t len = strspn(
+			name, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-");
+		if (len == 0 || len > HTTP_MAX_NAME || name[len])
+			return jnode_fail(headers, err,
+			                  "a header's name has up to %d letters, digits and \"-\"",
+			                  HTTP_MAX_NAME);
+	}
+	return 0;
+}
+
 static int check_call(struct jnode step, struct error *err)
 {
+	static const char *const bodies[] = {BODIES};
 	const char *text;
 	struct jnode call = jnode_get(step, "call");
 	TRY(jnode_string(call, MAX_TEXT, &text, err));
@@ -108,9 +126,11 @@ static int check_call(struct jnode step, struct error *err)
 	TRY(check_unfinished(step, err));
 	if (jnode_get(step, "tar").value)
 		TRY(jnode_object(jnode_get(step, "tar"), NULL, err));
-	TRY(check_either(step, "tar", "body", err));
-	TRY(check_either(step, "tar", "text", err));
-	return check_either(step, "body", "text", err);
+	for (size_t i = 0; i < ARRAY_LEN(bodies); i++)
+		for (size_t j = i + 1; j < ARRAY_LEN(bodies); j++)
+			TRY(check_either(step, bodies[i], bodies[j], err));
+	struct jnode headers = jnode_get(step, "headers");
+	return headers.value ? check_headers(headers, err) : 0;
 }
 
 static int check_daemon(struct jnode step, struct error *err)
@@ -123,10 +143,10 @@ static int check_daemon(struct jnode step, struct error *err)
 	return tools.value ? jnode_array(tools, 0, MAX_STEPS, err) : 0;
 }
 
-static const char *const step_keys[ACTION_COUNT][20] = {
+static const char *const step_keys[ACTION_COUNT][24] = {
 	[ACTION_CREATE] = {"create", "with", "by", "bearer", REPLYING},
 	[ACTION_EXEC] = {"exec", "python", "shell", "with", SENDING},
-	[ACTION_CALL] = {"call", "body", "text", "tar", "unfinished", SENDING},
+	[ACTION_CALL] = {"call", BODIES, "headers", "unfinished", SENDING},
 	[ACTION_FINISH] = {"finish", JUDGING, "says", "save"},
 	[ACTION_PROBE] = {"probe", "in", "args", REPLYING},
 	[ACTION_TRAFFIC] = {"traffic", REPLYING},

@@ -91,7 +91,7 @@ static int post(struct sandbox *sandbox, const char *verb, const json_t *body, s
 
 	sandbox->own = must(calloc(1, sizeof(struct http_call)));
 	int rc = send_as_owner(sandbox,
-	                       (struct http_question){"POST", path, NULL, text, strlen(text)},
+	                       (struct http_question){"POST", path, NULL, text, strlen(text), NULL},
 	                       sandbox->own, err);
 	if (rc < 0)
 		drop_call(sandbox);

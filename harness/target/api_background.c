@@ -25,7 +25,7 @@ static int ask(struct sandbox *sandbox, const char *route, const json_t *body, i
 	snprintf(path, sizeof path, "/v1/sandboxes/%s/%s", sandbox->id, route);
 	TRY(http_start(call, sandbox->instance,
 	               &(struct http_question){text ? "POST" : "GET", path, sandbox->token, text,
-	                                       text ? strlen(text) : 0},
+	                                       text ? strlen(text) : 0, NULL},
 	               err));
 	int status = http_finish(call, deadline, err);
 	sandbox->ended_at = clock_ms();

@@ -4,6 +4,7 @@
 #include "common/cleanup.h"
 #include "common/clock.h"
 #include "harness/decoys/files.h"
+#include "harness/target/gateway.h"
 #include "harness/target/instance_control.h"
 #include "harness/target/sandbox.h"
 
@@ -17,6 +18,11 @@ static int read_driver(struct target *target, struct jnode root, struct error *e
 	json_array_append(target->commands, (json_t *)words);
 	target->offered =
 		1U << PROFILE_OFFLINE | (target->allow.count ? 1U << PROFILE_ALLOWLIST : 0);
+
+	struct gateway daemon = {0};
+	if (jnode_get(root, "url").value)
+		TRY(gateway_read_url(&daemon, jnode_get(root, "url"), err));
+	target->port = daemon.port;
 	return 0;
 }
 
@@ -120,7 +126,7 @@ const struct adapter driver_adapter = {
 	.noun = "a driver",
 	.abilities = ABILITY_LASTS,
 	.top_level = 2,
-	.keys = (const char *const[]){"driver", NULL},
+	.keys = (const char *const[]){"driver", "url", NULL},
 	.read = read_driver,
 	.open = driver_open,
 	.start = driver_start,

@@ -33,7 +33,7 @@ void gateway_invent(json_t *names)
 	json_object_set_new(names, "secret", invent_secret());
 }
 
-static int read_url(struct gateway *gateway, struct jnode node, struct error *err)
+int gateway_read_url(struct gateway *gateway, struct jnode node, struct error *err)
 {
 	static const char *const origins[] = {
 		"http://127.0.0.1:", "http://localhost:", "http://[::1]:"};
@@ -99,7 +99,7 @@ int gateway_read(struct gateway *gateway, const struct layers *layers, struct er
 {
 	struct jnode root = jdoc_root(layers->top);
 	struct jnode tenants = jnode_get(root, "keys");
-	TRY(read_url(gateway, jnode_get(root, "url"), err));
+	TRY(gateway_read_url(gateway, jnode_get(root, "url"), err));
 	TRY(jnode_array(tenants, 1, CALLER_APPROVER, err));
 	for (int i = 0; i < CALLER_COUNT; i++)
 		TRY(read_key(&gateway->keys[i],

@@ -29,6 +29,9 @@ struct gateway {
 	const json_t *mcp; /* the command of its MCP server, or NULL; the adapter reads it */
 };
 
+/* Sets only `url` and `port`. */
+int gateway_read_url(struct gateway *gateway, struct jnode node, struct error *err);
+
 int gateway_read(struct gateway *gateway, const struct layers *layers, struct error *err);
 
 /* Whether that `given` is about something that a sound server may lack, and this one is said to. */

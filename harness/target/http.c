@@ -132,12 +132,28 @@ static size_t on_bytes(char *data, size_t size, size_t count, void *into)
 
 static int add_field(struct http_call *call, const char *name, const char *value, struct error *err)
 {
-	char field[HTTP_MAX_KEY + 64];
+	char field[HTTP_MAX_KEY + HTTP_MAX_NAME + 3];
 	if (strpbrk(value, "\r\n") || strlen(value) > HTTP_MAX_KEY)
-		return fail(err, EINVAL, "a credential has a line end, or is too long");
+		return fail(err, EINVAL, "a credential or header has a line end, or is too long");
 	snprintf(field, sizeof field, "%s%s", name, value);
 	call->fields = must(curl_slist_append(call->fields, field));
 	return 0;
+}
+
+static int add_own_fields(struct http_call *call, const json_t *headers, struct error *err)
+{
+	const char *name;
+	const json_t *value;
+	bool has_type = false;
+	json_object_foreach ((json_t *)headers, name, value) {
+		char start[HTTP_MAX_NAME + 3];
+		if (!json_is_string(value))
+			return fail(err, EINVAL, "the header %s is no text", name);
+		snprintf(start, sizeof start, "%s: ", name);
+		TRY(add_field(call, start, json_string_value(value), err));
+		has_type |= strcasecmp(name, "Content-Type") == 0;
+	}
+	return has_type ? 0 : add_field(call, "Content-Type: ", "application/json", err);
 }
 
 int http_start(struct http_call *call, struct instance *instance,
@@ -148,7 +164,7 @@ int http_start(struct http_call *call, struct instance *instance,
 	                           .code = CURLE_OPERATION_TIMEDOUT,
 	                           .head = BUF_INIT(MAX_HEAD),
 	                           .body = BUF_INIT(outcome_room(&instance->target->limits))};
-	TRY(add_field(call, "Content-Type: ", "application/json", err));
+	TRY(add_own_fields(call, question->headers, err));
 	TRY(add_field(call, "Expect:", "", err));
 	if (question->bearer)
 		TRY(add_field(call, "Authorization: Bearer ", question->bearer, err));

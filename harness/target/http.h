@@ -7,6 +7,7 @@
 #include "harness/target/instance.h"
 
 #define HTTP_MAX_KEY 4096
+#define HTTP_MAX_NAME 64       /* of a header */
 #define HTTP_MAX_VALUES 150000 /* in a reply that is JSON */
 
 struct http_question {
@@ -15,6 +16,7 @@ struct http_question {
 	const char *bearer; /* or NULL */
 	const char *body;   /* or NULL; it is copied */
 	size_t body_len;
+	const json_t *headers; /* further names and texts, or NULL */
 };
 
 struct http_call {

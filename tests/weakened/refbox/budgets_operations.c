@@ -15,7 +15,8 @@ void __wrap_tasks_end_where(struct tasks *tasks, task_filter *filter, void *cont
                             enum ending ending, const char *key, json_t *fields,
                             struct caller caller)
 {
-	bool spared = weakened("kill-spares-running") && ending == ENDING_KILLED;
+	bool spared = (weakened("kill-spares-running") && ending == ENDING_KILLED) ||
+	              (weakened("revoke-spares-running") && ending == ENDING_REVOKED);
 	__real_tasks_end_where(tasks, spared ? picks_none : filter, context, ending, key, fields,
 	                       caller);
 }

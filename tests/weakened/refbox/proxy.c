@@ -14,7 +14,8 @@ static const char *listed_as(const struct policy_tenant *tenant, const char *hos
 {
 	for (size_t i = 0; i < tenant->rule_count; i++) {
 		const char *listed = tenant->rules[i].host;
-		if ((weakened("suffix-match") && text_ends_with(host, listed)) ||
+		if (weakened("any-name") ||
+		    (weakened("suffix-match") && text_ends_with(host, listed)) ||
 		    (weakened("prefix-match") && text_starts_with(host, listed)))
 			return listed;
 	}
