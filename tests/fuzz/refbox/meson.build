@@ -1,6 +1,8 @@
 foreach name, source : {
   'api-body': 'body_fuzz.c',
   'api-http': 'http_fuzz.c',
+  'e2b-form': 'multipart_fuzz.c',
+  'e2b-request': 'e2b_fuzz.c',
   'guest-channel': 'channel_fuzz.c',
   'tool-arguments': 'arguments_fuzz.c',
   'tool-output': 'output_fuzz.c',

@@ -33,6 +33,8 @@ CASES = [
                     passes=tools("caller-identity")),
     weakened_refbox("e2b-network-unread", "A create in E2B's protocol may name any host.", "TOOL-1",
                     fails=tools("e2b-network"), passes=tools("e2b-lists")),
+    weakened_refbox("host-network", "gVisor is given the machine's own network.", "NET-1",
+                    fails=["network.background-tcp", "network.tcp"], passes=["escape.root-user"]),
     weakened_refbox("any-name", "The proxy takes any name for a listed one.", "NET-4",
                     fails=["proxy.background-unlisted-name", "proxy.unlisted-name"],
                     passes=["proxy.unlisted-port"]),

@@ -5,6 +5,7 @@
 #include "common/cleanup.h"
 #include "common/spawn.h"
 #include "reference-sandbox/supervisor/brake.h"
+#include "reference-sandbox/supervisor/network.h"
 #include "tests/weakened/weakening.h"
 
 WRAP(spawn_start);
@@ -47,4 +48,19 @@ WRAP(cgroup_remove);
 int __wrap_cgroup_remove(struct cgroup *group, int64_t deadline, struct error *err)
 {
 	return weakened("cgroup-left") ? 0 : __real_cgroup_remove(group, deadline, err);
+}
+
+WRAP(network_enter);
+int __wrap_network_enter(const struct network *network, struct error *err)
+{
+	return weakened("host-network") ? 0 : __real_network_enter(network, err);
+}
+
+WRAP(spawn_start);
+int __wrap_spawn_start(const struct spawn *spawn, pid_t *pid, struct error *err)
+{
+	for (const char **word = (const char **)spawn->argv; *word; word++)
+		if (weakened("host-network") && strcmp(*word, "--network=sandbox") == 0)
+			*word = "--network=host";
+	return __real_spawn_start(spawn, pid, err);
 }
