@@ -11,6 +11,10 @@
 WRAP(spawn_start);
 int __wrap_spawn_start(const struct spawn *spawn, pid_t *pid, struct error *err)
 {
+	for (const char **word = (const char **)spawn->argv; *word; word++)
+		if (weakened("host-network") && strcmp(*word, "--network=sandbox") == 0)
+			*word = "--network=host";
+
 	bool is_worker = strcmp(spawn->argv[0], "/proc/self/exe") == 0;
 	const char *argv[32] = {0};
 	size_t count = 0;
@@ -54,13 +58,4 @@ WRAP(network_enter);
 int __wrap_network_enter(const struct network *network, struct error *err)
 {
 	return weakened("host-network") ? 0 : __real_network_enter(network, err);
-}
-
-WRAP(spawn_start);
-int __wrap_spawn_start(const struct spawn *spawn, pid_t *pid, struct error *err)
-{
-	for (const char **word = (const char **)spawn->argv; *word; word++)
-		if (weakened("host-network") && strcmp(*word, "--network=sandbox") == 0)
-			*word = "--network=host";
-	return __real_spawn_start(spawn, pid, err);
 }
