@@ -158,7 +158,7 @@ class Sandbox:
     """Terminates itself when used as a context manager."""
 
     def __init__(self, refbox, key, created):
-        self.refbox, self.key = refbox, key
+        self.refbox, self.key, self.created = refbox, key, created
         self.id, self.token = created["sandbox_id"], created["execution_token"]
         self.path = f"/v1/sandboxes/{self.id}"
 

@@ -5,6 +5,7 @@ set -euo pipefail
 programs=("$1" /bin/sh /bin/mount)
 install -D -t "$2/usr/bin" "${programs[@]}"
 ln -s usr/bin "$2/bin"
+mkdir "$2/run"
 {
 	ldd "${programs[@]}" | grep -Eo '/[^ ]+ \(' | tr -d ' ('
 	ls -d /usr/share/{misc,file}/magic.mgc /etc/ssl/certs/ca-certificates.crt 2>/dev/null || true

@@ -1,0 +1,147 @@
+"""Two replicas of refbox in a real cluster. sandproof holds its lab open, and the tests reach in."""
+import contextlib
+import http.client
+import json
+import os
+import re
+import signal
+import subprocess
+import time
+
+from daemon import (APPROVER_KEY, KEY_A, KEY_B, OPERATOR_KEY, PATIENCE, REFBOX, Namespace, Process,
+                    Refbox, wait_until)
+
+NODE_PORT = 30787
+START_PATIENCE = 240
+WAITING = {"id": "api.waiting", "title": "Keeps the lab open", "requirement": "API-1",
+           "severity": "low", "remedy": "None.",
+           "scenario": [{"repeat": 60, "steps": [{"wait_ms": 30000}]},
+                        {"call": "GET /healthz", "require": {"status": 200}, "says": "it is up"}]}
+
+
+class LabNetwork(Namespace):
+    def __init__(self, pid):
+        self.fd = os.open(f"/proc/{pid}/ns/net", os.O_RDONLY)
+
+
+class Address(Refbox):
+    """The API at the Service, or at one replica."""
+
+    def __init__(self, cluster, host, port):
+        self.namespace, self.process = cluster.network, cluster.harness
+        self.host, self.port = host, port
+
+    def connect(self):
+        connection = http.client.HTTPConnection(self.host, self.port, timeout=PATIENCE)
+        with self.namespace.entered():
+            connection.connect()
+        return connection
+
+    def operator(self, target, **body):
+        return self.request("POST" if body else "GET", target, body or None, OPERATOR_KEY)
+
+    def is_ready(self):
+        with contextlib.suppress(OSError, http.client.HTTPException):
+            return self.request("GET", "/healthz", key=None).status == 200
+
+
+def home_of(sandbox):
+    return int(sandbox.id[4:8], 16)
+
+
+class Cluster:
+    """`program` is refbox, or the archive of its container image."""
+
+    def __init__(self, folder, config, program="{refbox}"):
+        (folder / "probes").mkdir()
+        (folder / "probes/waiting.json").write_text(json.dumps(WAITING))
+        (folder / "target.json").write_text(json.dumps({
+            "name": "held", "extends": "refbox-kubernetes", "keys": [KEY_A, KEY_B],
+            "approver_key": APPROVER_KEY, "operator_key": OPERATOR_KEY,
+            "start": ["/opt/preset/start-replicas", "2", program, "{runsc}", "{ca}"],
+            "files": {"/etc/refbox/config.json": {"mode": "0600", "content": config}}}))
+        self.log = folder / "sandproof.log"
+        with open(self.log, "w") as log:
+            self.harness = subprocess.Popen(
+                [REFBOX.with_name("sandproof"), "run", "--target", "target.json", "--out", "out",
+                 "--probes", "probes", "--only", WAITING["id"]], cwd=folder, stdout=log, stderr=log)
+
+    def __enter__(self):
+        with contextlib.ExitStack() as undo:
+            undo.callback(self.__exit__)
+            self.starter = self._await(lambda: next(iter(self._find("start-replicas")), None))
+            self.network = LabNetwork(self.starter.pid)
+            self.service = Address(self, "127.0.0.1", NODE_PORT)
+            self.await_replicas()
+            undo.pop_all()
+        return self
+
+    def __exit__(self, *_):
+        self.harness.send_signal(signal.SIGTERM)
+        self.harness.wait(PATIENCE)
+        if hasattr(self, "network"):
+            self.network.close()
+
+    def _await(self, condition):
+        deadline = time.monotonic() + START_PATIENCE
+        while not (found := condition()):
+            assert self.harness.poll() is None and time.monotonic() < deadline, self.log.read_text()
+            time.sleep(0.25)
+        return found
+
+    def _find(self, name):
+        return [each for each in Process(self.harness.pid).descendants() if each.name == name]
+
+    def run(self, *argv, network_of=None, check=True):
+        """Runs a program as the lab's root, on the decoy host's network or on a process's."""
+        path = re.search("(?:^|\0)PATH=([^\0]*)", (self.starter.proc / "environ").read_text())[1]
+        return subprocess.run(
+            ["nsenter", f"--target={self.starter.pid}", "--user", "--mount", "--pid", "--root",
+             "--wd", f"--net=/proc/{(network_of or self.starter).pid}/ns/net",
+             "env", "-i", f"PATH={path}", "HOME=/run/kubernetes", *argv],
+            check=check, text=True, stdout=subprocess.PIPE, timeout=START_PATIENCE)
+
+    def kubectl(self, *words):
+        return self.run("/run/kubernetes/kubectl", "--namespace=refbox", *words).stdout
+
+    def await_replicas(self):
+        self._await(lambda: self.run("/opt/preset/replicas-ready", check=False).returncode == 0)
+
+    def replica(self, ordinal):
+        host = self.kubectl("get", "pod", f"refbox-{ordinal}", "--output=jsonpath={.status.podIP}")
+        return Address(self, host, 8787)
+
+    def supervisor(self, ordinal):
+        """The first process of that replica's container."""
+        return next(each for each in Process(self.harness.pid).descendants()
+                    if f"--replica=refbox-{ordinal}" in each.argv
+                    and each.status["NSpid"].endswith("\t1"))
+
+    @contextlib.contextmanager
+    def held_down(self, ordinal):
+        """Kills that replica. Until the block ends it finds no state folder, and cannot start."""
+        log = f"/var/lib/refbox/{ordinal}"
+        self.run("mv", log, f"{log}.kept")
+        self.run("touch", log)
+        supervisor = self.supervisor(ordinal)
+        supervisor.kill()
+        try:
+            assert supervisor.ended(PATIENCE)
+            yield
+        finally:
+            self.run("rm", log)
+            self.run("mv", f"{log}.kept", log)
+            self.await_replicas()
+
+    @contextlib.contextmanager
+    def cut_off(self, ordinal, host):
+        """That replica's own connections to the host are reset, as by a firewall."""
+        rule = ["OUTPUT", "-p", "tcp", "-d", host, "-j", "REJECT", "--reject-with", "tcp-reset"]
+        supervisor = self.supervisor(ordinal)
+        self.run("iptables", "-A", *rule, network_of=supervisor)
+        try:
+            yield
+        finally:
+            self.run("iptables", "-D", *rule, network_of=supervisor)
+            wait_until(self.replica(ordinal).is_ready, "the replica is ready again")
+            self.await_replicas()
