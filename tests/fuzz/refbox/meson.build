@@ -1,6 +1,7 @@
 foreach name, source : {
   'api-body': 'body_fuzz.c',
   'api-http': 'http_fuzz.c',
+  'cluster-board': 'board_fuzz.c',
   'e2b-form': 'multipart_fuzz.c',
   'e2b-request': 'e2b_fuzz.c',
   'guest-channel': 'channel_fuzz.c',
