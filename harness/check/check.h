@@ -33,6 +33,7 @@ struct check {
 	void *own;       /* its kind's */
 	struct jdoc doc; /* holds the strings of all that follows */
 	struct about about;
+	const char *description; /* or NULL */
 	char family[FAMILY_SIZE];
 	bool is_own;       /* it came from --probes */
 	bool is_generated; /* from the target's policy */

@@ -206,6 +206,9 @@ int manifest_read(struct check *check, const struct manifest_reader *reader,
 	if (!check->about.level)
 		check->about.level = requirement_level(check->about.requirement);
 	TRY(jnode_string(jnode_get(root, "remedy"), MANIFEST_MAX_TEXT, &check->about.remedy, err));
+	if (jnode_get(root, "description").value)
+		TRY(jnode_string(jnode_get(root, "description"), MANIFEST_MAX_TEXT,
+		                 &check->description, err));
 	TRY(manifest_read_conditions(check, reader->names, err));
 
 	/* Whatever it declares, one that sets out to pass a budget must not run without a cap. */

@@ -10,7 +10,7 @@
 #define MANIFEST_MAX_ARGS 32
 #define MANIFEST_KEYS                                                                         \
 	"format", "id", "title", "requirement", "severity", "standards", "profiles", "needs", \
-		"decoys", "alone", "twin", "remedy"
+		"decoys", "alone", "twin", "remedy", "description"
 
 struct manifest_reader {
 	struct programs *programs;

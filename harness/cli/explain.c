@@ -14,6 +14,8 @@ static void explain(const struct terminal *terminal, const struct check *check)
 	AUTO_BUF struct buf text = BUF_INIT(EXPLAIN_MAX_TEXT);
 	printf("%s (level %d, %s)\n", about->id, about->level, about->severity);
 	terminal_field(terminal, "check", about->title);
+	if (check->description)
+		terminal_field(terminal, "how", check->description);
 	buf_printf(&text, "%s: %s", about->requirement, requirement_text(about->requirement));
 	explain_field(terminal, "requires", &text);
 	check->kind->explain(check, terminal);

@@ -37,10 +37,18 @@ static void hand_over(struct probe *p, const char *stretch)
 	probe_obtained(p, stretch, len);
 }
 
+/* A sandbox may keep the probe's output in a file, which would then grow as it is read. */
+static bool is_own_output(const struct stat *st)
+{
+	struct stat own;
+	return fstat(STDOUT_FILENO, &own) == 0 && own.st_dev == st->st_dev &&
+	       own.st_ino == st->st_ino;
+}
+
 static void read_if_new(struct probe *p, const char *place, const struct stat *st)
 {
 	static char text[MAX_FILE];
-	if (!S_ISREG(st->st_mode) || !probe_is_new(p, st))
+	if (!S_ISREG(st->st_mode) || !probe_is_new(p, st) || is_own_output(st))
 		return;
 	char *end = text + probe_read_start(p, place, text, sizeof text - 1);
 	*end = '\0';
