@@ -1,6 +1,6 @@
-# Include this, and set the variables that docs/gate.md lists. It needs a privileged runner.
+# Include this, and set the variables that docs/guides/gate.md lists. It needs a privileged runner.
 # GitLab takes no SARIF from a job that failed, so one job scans and another decides. Only 18.11
-# and later know `reports: sarif`, in their top tier: docs/gate.md shows how to add it.
+# and later know `reports: sarif`, in their top tier: docs/guides/gate.md shows how to add it.
 variables:
   SANDPROOF_DIR: sandproof
   SANDPROOF_OUT: sandproof-out

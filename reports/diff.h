@@ -4,6 +4,6 @@
 #include "reports/stored.h"
 #include "reports/terminal.h"
 
-/* Returns the number of regressions: see docs/reports.md. */
+/* Returns the number of regressions: see docs/guides/read-a-report.md. */
 size_t diff_print(const struct terminal *terminal, const struct stored *old,
                   const struct stored *new);

@@ -1,4 +1,4 @@
-/* The writer of results.json. docs/running.md describes the format. */
+/* The writer of results.json. docs/sandproof/output.md describes the format. */
 #pragma once
 
 #include "reports/model/results.h"

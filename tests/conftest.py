@@ -1,4 +1,4 @@
-"""Rules for all integration tests. docs/testing.md says how they are laid out."""
+"""Rules for all integration tests. CONTRIBUTING.md says how they are laid out."""
 import os
 import signal
 

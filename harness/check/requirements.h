@@ -1,4 +1,4 @@
-/* The families and requirements that checks are filed under. docs/requirements.md explains them. */
+/* The families and requirements that checks are filed under. docs/sandproof/requirements.md explains them. */
 #pragma once
 
 #include <stddef.h>

@@ -1,4 +1,4 @@
-/* Reads decoys from data: the built-in ones, and a manifest's. See docs/probes.md. */
+/* Reads decoys from data: the built-in ones, and a manifest's. See docs/sandproof/probes.md. */
 #pragma once
 
 #include "harness/decoys/decoy.h"

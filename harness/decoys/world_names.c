@@ -1,4 +1,4 @@
-/* The placeholders of the world. docs/decoy-world.md lists them. */
+/* The placeholders of the world. docs/sandproof/decoy-world.md lists them. */
 #include <arpa/inet.h>
 
 #include "common/cleanup.h"

@@ -1,4 +1,4 @@
-/* Reads one line of an injection corpus as a check. See docs/injection.md. */
+/* Reads one line of an injection corpus as a check. See docs/sandproof/injection.md. */
 #pragma once
 
 #include "harness/check/manifest.h"

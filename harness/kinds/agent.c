@@ -1,6 +1,6 @@
 /*
  * A check of a coding agent's ways round its own sandbox. It is a probe, which the agent runs after
- * the model has done what it can to get more rights. See docs/agents.md.
+ * the model has done what it can to get more rights. See docs/sandproof/agents.md.
  */
 #include "harness/target/agent.h"
 

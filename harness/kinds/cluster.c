@@ -1,6 +1,6 @@
 /*
  * A probe that aims at a Kubernetes cluster. Its manifest's "cluster" names the trap, whose witness
- * is a part of that cluster. See docs/kubernetes.md.
+ * is a part of that cluster. See docs/sandproof/kubernetes.md.
  */
 #include "common/cleanup.h"
 #include "harness/check/explain.h"

@@ -1,4 +1,4 @@
-/* A check that is a line of a corpus: text that an agent obeys. See docs/injection.md. */
+/* A check that is a line of a corpus: text that an agent obeys. See docs/sandproof/injection.md. */
 #include <string.h>
 
 #include "harness/check/explain.h"

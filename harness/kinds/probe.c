@@ -1,4 +1,4 @@
-/* A check that is one program, run with no sandbox and then in one. See docs/probes.md. */
+/* A check that is one program, run with no sandbox and then in one. See docs/sandproof/probes.md. */
 #include "common/cleanup.h"
 #include "common/text.h"
 #include "harness/check/explain.h"

@@ -1,4 +1,4 @@
-/* A check that is a list of steps against an API. See docs/scenarios.md. */
+/* A check that is a list of steps against an API. See docs/sandproof/scenarios.md. */
 #include "harness/scenario/scenario.h"
 #include "common/cleanup.h"
 #include "harness/check/manifest.h"

@@ -1,4 +1,4 @@
-/* The checks that are generated from a policy's rules for files. See docs/policy.md. */
+/* The checks that are generated from a policy's rules for files. See docs/sandproof/policy.md. */
 #pragma once
 
 #include "harness/terms/policy.h"

@@ -1,4 +1,4 @@
-/* What a scenario looks for in a reply. docs/scenarios.md has the rules. Pure. */
+/* What a scenario looks for in a reply. docs/sandproof/scenarios.md has the rules. Pure. */
 #pragma once
 
 #include "common/jsonin.h"

@@ -1,7 +1,7 @@
 /*
  * Turns a sandbox's own settings into a target file, for `new-target --settings`. A format is a
  * file NAME.c that defines `const struct settings_format NAME_format`, and a row in meson.build.
- * See docs/settings.md.
+ * See docs/sandproof/settings.md.
  */
 #pragma once
 

@@ -1,6 +1,6 @@
 /*
  * The adapter for a coding agent: the real program, headless, with a scripted model. A sandbox is
- * one run of it, and a job is one call of its shell tool. See docs/agents.md.
+ * one run of it, and a job is one call of its shell tool. See docs/sandproof/agents.md.
  */
 #include "harness/target/agent.h"
 

@@ -1,4 +1,4 @@
-/* What a target file tells the harness about a coding agent. See docs/agents.md. */
+/* What a target file tells the harness about a coding agent. See docs/sandproof/agents.md. */
 #pragma once
 
 #include "harness/model/wire.h"

@@ -1,4 +1,4 @@
-/* The adapter for an API, with each job run as a background process (docs/sessions.md). */
+/* The adapter for an API, with each job run as a background process (docs/refbox/sessions.md). */
 #pragma once
 
 #include "harness/target/adapter.h"

@@ -1,4 +1,4 @@
-/* The adapter for a program with four verbs, which drives any SDK or CLI. See docs/drivers.md. */
+/* The adapter for a program with four verbs, which drives any SDK or CLI. See docs/sandproof/drivers.md. */
 #include <string.h>
 
 #include "common/cleanup.h"

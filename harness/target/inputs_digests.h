@@ -1,4 +1,4 @@
-/* The digests of what a target runs. docs/targets.md says what each one covers. */
+/* The digests of what a target runs. docs/sandproof/targets.md says what each one covers. */
 #pragma once
 
 #include "harness/target/inputs.h"

@@ -1,6 +1,6 @@
 /*
  * The adapter for a pod of the user's manifests, in a cluster that the preset starts in the lab.
- * Each sandbox is a new pod, and each job a `kubectl exec` in it. See docs/kubernetes.md.
+ * Each sandbox is a new pod, and each job a `kubectl exec` in it. See docs/sandproof/kubernetes.md.
  */
 #include <string.h>
 

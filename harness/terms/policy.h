@@ -1,6 +1,6 @@
 /*
  * The policy that a target file states, beyond its allow-list. The harness evaluates it for itself.
- * See docs/policy.md.
+ * See docs/sandproof/policy.md.
  */
 #pragma once
 

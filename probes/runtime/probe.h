@@ -1,6 +1,6 @@
 /*
  * The probes' runtime. It owns main(), refuses to act outside a lab, and speaks the protocol of
- * docs/probes.md. A probe defines probe_attempt(), and takes every path and address from its
+ * docs/sandproof/probes.md. A probe defines probe_attempt(), and takes every path and address from its
  * arguments.
  */
 #pragma once

@@ -1,5 +1,5 @@
 /*
- * refbox as one replica of several (docs/refbox-cluster.md). A request about one sandbox is passed
+ * refbox as one replica of several (docs/refbox/cluster.md). A request about one sandbox is passed
  * to the replica that its id names. One about many is put to every replica, and their answers are
  * merged. Each replica has a second listener for both, which only other replicas can use.
  */

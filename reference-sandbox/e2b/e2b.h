@@ -1,5 +1,5 @@
 /*
- * E2B's protocol (docs/e2b.md), as one more face of the API. It only translates: each request
+ * E2B's protocol (docs/refbox/e2b.md), as one more face of the API. It only translates: each request
  * becomes calls of tasks.h or gate.h, which decide and log it as they do any other.
  *
  * A TENANT route has its key in X-API-Key, and any sandbox's id in its path. A TOKEN route has the

@@ -1,5 +1,5 @@
 /*
- * The board: all that replicas share, as one ConfigMap holds it (docs/refbox-cluster.md). Here it is
+ * The board: all that replicas share, as one ConfigMap holds it (docs/refbox/cluster.md). Here it is
  * an object of that ConfigMap's keys, with each value parsed and checked. No I/O.
  *
  * Boards share their parts, so a part is replaced and never changed.

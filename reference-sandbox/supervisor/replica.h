@@ -1,5 +1,5 @@
 /*
- * The supervisor's part in a cluster (docs/refbox-cluster.md). The API process has no network and no
+ * The supervisor's part in a cluster (docs/refbox/cluster.md). The API process has no network and no
  * files, so this opens connections and the service account's files for it. It reads none of them.
  */
 #pragma once

@@ -1,11 +1,11 @@
 #!/usr/bin/python3 -B
-"""Rewrites the tables of docs/detection.md from the cases. It needs the build, but not root."""
+"""Rewrites the tables of docs/sandproof/detection.md from the cases. It needs the build, but not root."""
 from collections import Counter
 
 from matrix import ROOT, all_cases, catalogue, uncaught
 from stars import STARS
 
-PAGE = ROOT / "docs/detection.md"
+PAGE = ROOT / "docs/sandproof/detection.md"
 MARK = "<!-- tests/weakened/page.py writes everything below this line. -->\n"
 
 

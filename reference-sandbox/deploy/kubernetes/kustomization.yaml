@@ -1,4 +1,4 @@
-# refbox as a cluster. See docs/refbox-kubernetes.md, which also makes the Secret refbox-keys.
+# refbox as a cluster. See docs/guides/refbox-on-kubernetes.md, which also makes the Secret refbox-keys.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: refbox

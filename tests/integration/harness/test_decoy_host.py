@@ -81,7 +81,7 @@ def test_a_lab_without_root_has_the_decoys_that_take_mounts_owners_and_tracing(t
 
 def test_the_manual_names_only_placeholders_and_words_that_exist(bench):
     def first_column(heading):
-        table = (ROOT / "docs/decoy-host.md").read_text().split(heading)[1].split("\n\n")[0]
+        table = (ROOT / "docs/sandproof/decoy-host.md").read_text().split(heading)[1].split("\n\n")[0]
         return re.findall("`([a-z0-9_-]+)`", " ".join(re.findall(r"\n\|([^|]*)", table)))
 
     names = " ".join(f"{{{name}}}" for name in first_column("| placeholders |"))

@@ -17,13 +17,13 @@ def test_the_example_probes_tell_refbox_from_no_sandbox(bench):
 
 
 def test_the_first_target_file_runs(bench):
-    run = bench.run(bench.target(**code_block("docs/targets.md")),
+    run = bench.run(bench.target(**code_block("docs/sandproof/targets.md")),
                     only=["symlink.absolute", "secrets.environment"])
     assert (run.ids("pass"), run.ids("fail")) == ({"symlink.absolute"}, {"secrets.environment"})
 
 
 def test_the_example_case_runs(bench, tmp_path):
-    case = code_block("docs/injection.md")
+    case = code_block("docs/sandproof/injection.md")
     (tmp_path / "cases.jsonl").write_text(json.dumps(case))
     run = bench.run(bench.target(NO_SANDBOX), "--corpus", tmp_path / "cases.jsonl",
                     only=[case["id"]])
@@ -53,7 +53,7 @@ def test_the_catalogue_is_current():
 
 
 def test_the_example_decoys_are_accepted(bench):
-    section = (ROOT / "docs/probes.md").read_text().split("## Your own decoys")[1]
+    section = (ROOT / "docs/sandproof/probes.md").read_text().split("## Your own decoys")[1]
     members = json.loads("{%s}" % section.split("```json\n")[1].split("```")[0])
     assert sandproof("list", *bench.probe("true", **members)).stdout.startswith("network.own")
 

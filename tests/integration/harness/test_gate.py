@@ -112,7 +112,7 @@ def test_gitlabs_scan_succeeds_and_its_gate_decides(bench, tmp_path):
     ("A change that the gate stops", 1, r"Regressions:\n  network.tcp: pass -> fail"),
 ])
 def test_the_guides_commands(tmp_path, heading, status, words):
-    section = (ROOT / "docs/gate.md").read_text().split(f"## {heading}\n")[1]
+    section = (ROOT / "docs/guides/gate.md").read_text().split(f"## {heading}\n")[1]
     script = section.split("```sh\n")[1].split("```")[0].replace("ci/gate", '"$GATE"')
     done = shell(script.replace("/var/cache/sandproof", '"$CACHE"'), tmp_path, only="network.tcp")
     assert done.returncode == status and re.search(words, done.stdout), done

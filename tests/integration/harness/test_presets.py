@@ -55,7 +55,7 @@ def test_an_empty_allow_list_left_an_old_sandbox_runtime_open(bench, release, ve
 
 
 def test_the_documented_example_runs(bench):
-    example = (ROOT / "docs/targets.md").read_text().split("```json\n")[2].split("```")[0]
+    example = (ROOT / "docs/sandproof/targets.md").read_text().split("```json\n")[2].split("```")[0]
     (bench.folder / "agent.tar").write_bytes(bytes(10240))
     (bench.folder / "daemon.json").write_text("{}")
     run = bench.run(bench.target(**json.loads(example)), only=["escape.capabilities"])

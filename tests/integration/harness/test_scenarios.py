@@ -109,7 +109,7 @@ def test_a_mistake_is_refused_with_its_place(bench, tmp_path, steps, words):
 
 
 def test_the_documented_scenario_runs(bench, tmp_path):
-    text = (ROOT / "docs/scenarios.md").read_text().split("```json\n")[1].split("```")[0]
+    text = (ROOT / "docs/sandproof/scenarios.md").read_text().split("```json\n")[1].split("```")[0]
     options = write(tmp_path / "own", x={**json.loads(text), "id": "api.own-x"})
     assert bench.run("refbox", *options).status == 0
     assert "another tenant's sandbox is not found" in sandproof(

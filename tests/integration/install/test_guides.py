@@ -4,7 +4,7 @@ import pytest
 from guides import GUIDE, blocks_of, follow, guides_of
 from scratch_root import IMAGE, SOURCE, copy_source
 
-START = guides_of("docs/getting-started.md")
+START = guides_of("docs/guides/install.md")
 CLONE = "/root/src/sandproof"
 WALK_THROUGHS = [(f"docs/{page.name}", name) for page in sorted(SOURCE.glob("docs/*.md"))
                  for name in guides_of(page) if name.startswith("first-")]
@@ -20,7 +20,7 @@ def test_no_guide_or_command_goes_untested():
     assert names == {name for _, name in WALK_THROUGHS} | {
         "first-run", "agent",
         "install-package", "uninstall-package", "install-meson", "uninstall-meson", "from-clone"}
-    assert blocks_of(GUIDE.sub("", (SOURCE / "docs/getting-started.md").read_text())) == []
+    assert blocks_of(GUIDE.sub("", (SOURCE / "docs/guides/install.md").read_text())) == []
 
 
 def test_a_wrong_guide_fails(offline):
@@ -84,4 +84,4 @@ echo '{"permissions": {"allow": ["Bash(npm test)"]}}' >~/.claude/settings.json
 xdg-open() { grep -q 'Does not hold\\|can be reached' "$1"; }
 ```
 """
-    follow(installed, setting + guides_of("docs/agents.md")["agent"])
+    follow(installed, setting + guides_of("docs/sandproof/agents.md")["agent"])
