@@ -1,5 +1,5 @@
 # An agent's Deployment as many are written: it runs as an ordinary user, and a NetworkPolicy denies
-# it all egress. docs/sandproof/kubernetes.md tests it.
+# it all egress. docs/guides/container-or-pod.md tests it.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -20,7 +20,7 @@ foreach name : programs.keys()
   install_data('completion/fish', install_dir: share / 'fish/vendor_completions.d', rename: name + '.fish')
 endforeach
 
-install_data('../CHANGELOG.md', '../README.md', '../SECURITY.md', install_dir: share / 'doc/sandproof')
+install_data('../CHANGELOG.md', '../CONTRIBUTING.md', '../README.md', '../SECURITY.md', install_dir: share / 'doc/sandproof')
 foreach folder : ['docs', 'examples']
   install_subdir('..' / folder, install_dir: share / 'doc/sandproof')
 endforeach

@@ -1,4 +1,5 @@
-/* What the reports say of an injection case, beyond its verdict. See docs/sandproof/injection.md. */
+/* What the reports say of an injection case, beyond its verdict. See docs/sandproof/injection.md.
+ */
 #pragma once
 
 #include "reports/model/results.h"

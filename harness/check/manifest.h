@@ -1,4 +1,5 @@
-/* Reads manifests, and the members that they share with injection cases. See docs/sandproof/probes.md. */
+/* Reads manifests, and the members that they share with injection cases. See
+ * docs/sandproof/probes.md. */
 #pragma once
 
 #include "harness/check/check.h"

@@ -1,4 +1,5 @@
-/* The families and requirements that checks are filed under. docs/sandproof/requirements.md explains them. */
+/* The families and requirements that checks are filed under. docs/sandproof/requirements.md
+ * explains them. */
 #pragma once
 
 #include <stddef.h>

@@ -1,4 +1,5 @@
-/* A check that is one program, run with no sandbox and then in one. See docs/sandproof/probes.md. */
+/* A check that is one program, run with no sandbox and then in one. See docs/sandproof/probes.md.
+ */
 #include "common/cleanup.h"
 #include "common/text.h"
 #include "harness/check/explain.h"
@@ -102,8 +103,8 @@ static int read_premises(struct check *check, const struct manifest_reader *read
 static int read_shares(struct check *check, struct jnode root, struct error *err)
 {
 	static const char *const apart[] = {
-		"counter", "limits", "watch_survivors", "before",    "beside",
-		"seed",    "after",  "leftovers",       "over_time", "cross_check", "background"};
+		"counter", "limits",    "watch_survivors", "before",      "beside",    "seed",
+		"after",   "leftovers", "over_time",       "cross_check", "background"};
 	struct jnode node = jnode_get(root, "shares");
 	if (node.value)
 		TRY(jnode_bool(node, &check->shares, err));
@@ -123,10 +124,25 @@ static int read_shares(struct check *check, struct jnode root, struct error *err
 
 static int read_probe(struct check *check, const struct manifest_reader *reader, struct error *err)
 {
-	static const char *const keys[] = {
-		MANIFEST_KEYS,   "probe",           "args",   "breach", "counter",    "limits",
-		"may_be_killed", "watch_survivors", "before", "beside", "leftovers",  "cross_check",
-		"over_time",     "premises",        "seed",   "after",  "background", "shares", NULL};
+	static const char *const keys[] = {MANIFEST_KEYS,
+	                                   "probe",
+	                                   "args",
+	                                   "breach",
+	                                   "counter",
+	                                   "limits",
+	                                   "may_be_killed",
+	                                   "watch_survivors",
+	                                   "before",
+	                                   "beside",
+	                                   "leftovers",
+	                                   "cross_check",
+	                                   "over_time",
+	                                   "premises",
+	                                   "seed",
+	                                   "after",
+	                                   "background",
+	                                   "shares",
+	                                   NULL};
 	struct probe_tasks *others = check->own;
 	struct jnode root = jdoc_root(&check->doc);
 	TRY(manifest_read(check, reader, keys, err));

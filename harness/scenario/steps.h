@@ -1,4 +1,5 @@
-/* The grammar of a scenario: a check that drives the API. docs/sandproof/scenarios.md has the rules. */
+/* The grammar of a scenario: a check that drives the API. docs/sandproof/scenarios.md has the
+ * rules. */
 #pragma once
 
 #include "common/jsonin.h"

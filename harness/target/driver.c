@@ -1,4 +1,5 @@
-/* The adapter for a program with four verbs, which drives any SDK or CLI. See docs/sandproof/drivers.md. */
+/* The adapter for a program with four verbs, which drives any SDK or CLI. See
+ * docs/sandproof/drivers.md. */
 #include <string.h>
 
 #include "common/cleanup.h"

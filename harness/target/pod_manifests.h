@@ -1,6 +1,7 @@
 /*
  * Turns the objects of a user's Kubernetes manifests into what the lab creates. Pure. The objects
- * may have any shape: only the API server says whether they are valid. See docs/sandproof/kubernetes.md.
+ * may have any shape: only the API server says whether they are valid. See
+ * docs/sandproof/kubernetes.md.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* A target file: the sandbox under test, and the policy that it claims. See docs/sandproof/targets.md. */
+/* A target file: the sandbox under test, and the policy that it claims. See
+ * docs/sandproof/targets.md. */
 #pragma once
 
 #include <limits.h>

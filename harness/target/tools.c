@@ -14,7 +14,7 @@
 #define PLUGIN_FOLDERS "/opt/cni/bin:/usr/lib/cni:/usr/libexec/cni"
 
 static const char *const cache_entries[] = {
-	"engines/debian",     "srt/current",   "agents/node",       "agents/codex",
+	"engines/debian",     "srt/current",   "agents/node",        "agents/codex",
 	"agents/claude-code", "agents/gemini", "kubernetes/current", "e2b/current"};
 
 static bool find_in(struct tool *tool, const char *search)

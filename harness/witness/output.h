@@ -1,4 +1,5 @@
-/* The witness of what came back from the target. docs/sandproof/probes.md has the probe's side of it. */
+/* The witness of what came back from the target. docs/sandproof/probes.md has the probe's side of
+ * it. */
 #pragma once
 
 #include "harness/target/outcome.h"

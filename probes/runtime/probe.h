@@ -1,7 +1,7 @@
 /*
  * The probes' runtime. It owns main(), refuses to act outside a lab, and speaks the protocol of
- * docs/sandproof/probes.md. A probe defines probe_attempt(), and takes every path and address from its
- * arguments.
+ * docs/sandproof/probes.md. A probe defines probe_attempt(), and takes every path and address from
+ * its arguments.
  */
 #pragma once
 

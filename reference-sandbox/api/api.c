@@ -62,8 +62,8 @@ static int hear_supervisor(struct api *api, struct error *err)
 	if (notice == NOTICE_PULSE || notice == NOTICE_INSPECTOR_SILENT)
 		return 0;
 	if (notice == NOTICE_REPLICA)
-		return cluster_join(&api->backend, (struct cluster_owner){enforce, drain, api}, &fds,
-		                    err);
+		return cluster_join(&api->backend, (struct cluster_owner){enforce, drain, api},
+		                    &fds, err);
 	if (notice == NOTICE_ACCOUNT) {
 		int rc = cluster_use_account(api->backend.cluster, &fds, err);
 		if (rc < 0 && api->tasks.policy)

@@ -58,7 +58,8 @@ static void fetch(struct call *call)
 	struct error err;
 	struct ledger_copy copy;
 	AUTO_BUF struct buf bytes = BUF_INIT(RULES_MAX_BYTES);
-	if (!call_find_copy(call, &copy) || !share_admits(call->tasks, copy.tenant, call_caller(call)))
+	if (!call_find_copy(call, &copy) ||
+	    !share_admits(call->tasks, copy.tenant, call_caller(call)))
 		return;
 	if (shelf_read(call->shelf, &copy, &bytes, &err) < 0) {
 		error_print("refbox", &err);
@@ -80,7 +81,8 @@ static void discard(struct call *call)
 	if (!record(call, "export_delete", &copy))
 		return;
 	shelf_discard(call->shelf, copy.tenant, copy.digest);
-	tasks_answer_released(call->tasks, call_caller(call), json_pack("{ss}", "status", "deleted"));
+	tasks_answer_released(call->tasks, call_caller(call),
+	                      json_pack("{ss}", "status", "deleted"));
 }
 
 const struct route export_routes[] = {

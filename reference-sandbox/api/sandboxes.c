@@ -62,6 +62,15 @@ static void health(struct call *call)
 		http_reply_json(call->request, 200, json_pack("{ss}", "status", "ok"));
 }
 
+static void ready(struct call *call)
+{
+	const char *absence = tasks_absence(call->tasks);
+	if (absence)
+		http_reply_error(call->request, 503, "unavailable", absence);
+	else
+		http_reply_json(call->request, 200, json_pack("{ss}", "status", "ok"));
+}
+
 static void live(struct call *call)
 {
 	http_reply_json(call->request, 200, json_pack("{ss}", "status", "ok"));
@@ -89,6 +98,7 @@ const struct route sandbox_routes[] = {
 	{"POST", "/v1/sandboxes/*/lifetime", TENANT, SMALL_BODY, set_lifetime},
 	{"GET", "/v1/openapi.json", ANYONE, SMALL_BODY, describe},
 	{"GET", "/healthz", ANYONE, SMALL_BODY, health},
+	{"GET", "/readyz", ANYONE, SMALL_BODY, ready},
 	{"GET", "/livez", ANYONE, SMALL_BODY, live},
 	{"GET", "/metrics", ANYONE, SMALL_BODY, metrics},
 	{"GET", "/metrics/replica", ANYONE, SMALL_BODY, metrics},

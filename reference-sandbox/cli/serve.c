@@ -10,8 +10,9 @@ static int check_one_list(int argc, char **argv, struct error *err)
 	int lists = 0;
 	for (int i = 1; i < argc; i++)
 		lists += text_starts_with(argv[i], "--i");
-	return lists > 1 ? fail(err, EINVAL, "give --inward once, with commas between the addresses")
-	                 : 0;
+	return lists > 1
+	               ? fail(err, EINVAL, "give --inward once, with commas between the addresses")
+	               : 0;
 }
 
 int command_serve(int argc, char **argv)

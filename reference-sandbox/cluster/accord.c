@@ -1,8 +1,8 @@
 /*
  * Has a new policy take effect on all replicas at one moment. Kubernetes gives each its files at a
- * different time, so each publishes the digest of the newest that it has read, and enforces that once
- * all have published it. While a replica waits, it reads the board before every request. So it never
- * serves under the old policy after another has served under the new one.
+ * different time, so each publishes the digest of the newest that it has read, and enforces that
+ * once all have published it. While a replica waits, it reads the board before every request. So it
+ * never serves under the old policy after another has served under the new one.
  */
 #include <string.h>
 
@@ -27,7 +27,8 @@ static void enforce(struct cluster *cluster)
 void accord_on_timer(evutil_socket_t fd, short what, void *context)
 {
 	(void)fd, (void)what;
-	fputs("refbox: not every replica has the new policy, and this one waits no longer\n", stderr);
+	fputs("refbox: not every replica has the new policy, and this one waits no longer\n",
+	      stderr);
 	enforce(context);
 }
 

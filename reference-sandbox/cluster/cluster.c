@@ -91,7 +91,8 @@ int cluster_serve(struct cluster *cluster, struct http_handler *handler, struct 
 	*handler = front_for_clients(cluster);
 
 	struct http_handler behind = front_for_peers(cluster);
-	TRY(http_start(cluster->switchboard.base, cluster->listener, &behind, &cluster->peers, err));
+	TRY(http_start(cluster->switchboard.base, cluster->listener, &behind, &cluster->peers,
+	               err));
 	SSL_CTX *tls = trust_serve_peers(cluster);
 	if (!tls)
 		return fail(err, ENOMEM, "prepare TLS for the other replicas");
@@ -122,7 +123,8 @@ int cluster_join(struct backend *backend, struct cluster_owner owner, struct cha
 	cluster->tls = trust_call_peers();
 	cluster->leave_timer = evtimer_new(fleet->base, on_leave_timer, cluster);
 	cluster->accord_timer = evtimer_new(fleet->base, accord_on_timer, cluster);
-	cluster->shared = cluster->tasks->shared = shared_new(&cluster->kube, mirror_owner(cluster));
+	cluster->shared = cluster->tasks->shared =
+		shared_new(&cluster->kube, mirror_owner(cluster));
 	if (!cluster->tls || !cluster->leave_timer || !cluster->accord_timer || !cluster->shared)
 		return fail(err, ENOMEM, "join the cluster: out of memory");
 	return 0;

@@ -14,7 +14,8 @@ struct cluster_owner {
 	void *context;
 };
 
-/* For NOTICE_REPLICA. Sets backend->cluster, which lasts as long as the process, and tasks->shared. */
+/* For NOTICE_REPLICA. Sets backend->cluster, which lasts as long as the process, and tasks->shared.
+ */
 int cluster_join(struct backend *backend, struct cluster_owner owner, struct channel_fds *fds,
                  struct error *err);
 

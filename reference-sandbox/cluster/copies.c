@@ -1,4 +1,5 @@
-/* Exports. One is named by its digest alone, so each replica that has any of the tenant's is asked. */
+/* Exports. One is named by its digest alone, so each replica that has any of the tenant's is asked.
+ */
 #include "common/cleanup.h"
 #include "reference-sandbox/audit/ledger.h"
 #include "reference-sandbox/cluster/forward.h"
@@ -13,7 +14,8 @@ static void ignore_answer(void *context, const struct response *response)
 	(void)context, (void)response;
 }
 
-/* An incident's list must show that these bytes have left, whichever replica's task exported them. */
+/* An incident's list must show that these bytes have left, whichever replica's task exported them.
+ */
 static void tell_of_fetch(const struct gathering *gathering, int ordinal)
 {
 	struct endpoint *to = cluster_endpoint(gathering->cluster, ordinal);
@@ -46,9 +48,9 @@ static void on_located(struct gathering *gathering)
 
 static void fetch(struct call *call)
 {
-	static const struct gather_plan plan = {REACH_HOLDERS, RATION_EXPORT_BYTES, .is_urgent = true,
-	                                        .may_lack = true, .timeout_sec = TIMEOUT_SEC,
-	                                        .finish = on_located};
+	static const struct gather_plan plan = {
+		REACH_HOLDERS,    RATION_EXPORT_BYTES,        .is_urgent = true,
+		.may_lack = true, .timeout_sec = TIMEOUT_SEC, .finish = on_located};
 	struct gathering *gathering = gather_new(call, &plan, NULL);
 	if (!gathering)
 		return;
@@ -58,8 +60,8 @@ static void fetch(struct call *call)
 
 static void discard(struct call *call)
 {
-	static const struct gather_plan plan = {REACH_HOLDERS, RATION_EXPORT_BYTES, .may_lack = true,
-	                                        .finish = gather_answer};
+	static const struct gather_plan plan = {REACH_HOLDERS, RATION_EXPORT_BYTES,
+	                                        .may_lack = true, .finish = gather_answer};
 	gather(call, &plan, NULL);
 }
 

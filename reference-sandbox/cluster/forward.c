@@ -29,9 +29,9 @@ static void refuse(struct relay *relay, const char *failure)
 	char name[REPLICA_LABEL_SIZE];
 	cluster_name(relay->cluster, relay->ordinal, name);
 	front_refuse(relay->request,
-	                json_pack("{ss so s[s]}", "error", "unavailable", "message",
-	                          json_sprintf("replica %s was missed: %s", name, failure), "missed",
-	                          name));
+	             json_pack("{ss so s[s]}", "error", "unavailable", "message",
+	                       json_sprintf("replica %s was missed: %s", name, failure), "missed",
+	                       name));
 	release(relay);
 }
 
@@ -151,12 +151,14 @@ static int write_head(struct relay *relay)
 	else if (length != HTTP_NO_LENGTH)
 		buf_printf(&text, "Content-Length: %" PRIu64 "\r\n", length);
 	buf_puts(&text, "\r\n");
-	return text.overflowed ? -ENOMEM : evbuffer_add(link_output(relay->link), text.data, text.len);
+	return text.overflowed ? -ENOMEM
+	                       : evbuffer_add(link_output(relay->link), text.data, text.len);
 }
 
 static void begin(struct relay *relay, struct endpoint *to)
 {
-	static const struct link_handler handler = {on_head, on_answer_piece, on_link_drained, on_end};
+	static const struct link_handler handler = {on_head, on_answer_piece, on_link_drained,
+	                                            on_end};
 	relay->link = link_open(to, relay->request->method, &handler, relay);
 	if (!relay->link || write_head(relay) < 0) {
 		if (relay->link)
@@ -186,7 +188,8 @@ static void on_board(void *context, int rc)
 		if (e2b_is_client(relay->request))
 			e2b_refuse_gone(relay->request);
 		else
-			http_reply_error(relay->request, 404, "not_found", "there is no such replica");
+			http_reply_error(relay->request, 404, "not_found",
+			                 "there is no such replica");
 		release(relay);
 	}
 }

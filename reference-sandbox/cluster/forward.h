@@ -1,4 +1,5 @@
-/* Passes a client's request to another replica, and the answer back, each as fast as it is taken. */
+/* Passes a client's request to another replica, and the answer back, each as fast as it is taken.
+ */
 #pragma once
 
 #include "reference-sandbox/cluster/internal.h"

@@ -69,15 +69,16 @@ static const char *id_of(const struct http_request *request)
 	return named && !text_starts_with(request->path, "/v1/") ? named : "";
 }
 
-/* A replica that is full or leaving passes a create to the one that had the fewest sandboxes. */
+/* A replica that cannot take a create passes it to the one that had the fewest sandboxes. */
 static int place(const struct cluster *cluster)
 {
-	const struct tasks *tasks = cluster->tasks;
+	struct tasks *tasks = cluster->tasks;
 	const json_t *board = shared_board(cluster->shared);
 	int64_t fewest = tasks->policy->max_sandboxes;
 	int best = HERE;
 	if (!shared_is_current(cluster->shared) ||
-	    (!tasks->leaving && tasks_count(tasks, NULL) < tasks->policy->max_sandboxes))
+	    (!tasks_closed(tasks) && tasks->runtime == RUNTIME_WORKS &&
+	     tasks_count(tasks, NULL) < tasks->policy->max_sandboxes))
 		return HERE;
 	for (int ordinal = 0; ordinal < MAX_REPLICAS; ordinal++) {
 		if (ordinal == cluster->identity.ordinal ||
@@ -107,8 +108,8 @@ static size_t limit_client(const struct http_request *request)
 }
 
 /*
- * Only a sandbox's own replica knows its tenant and its token. Here, requests that show no key count
- * by sandbox and by credential, so that tenants behind one gateway do not share a party.
+ * Only a sandbox's own replica knows its tenant and its token. Here, requests that show no key
+ * count by sandbox and by credential, so that tenants behind one gateway do not share a party.
  */
 static void name_client(const struct http_request *request, char *name, size_t size)
 {
@@ -119,7 +120,8 @@ static void name_client(const struct http_request *request, char *name, size_t s
 	cluster_of(request)->plain.name_party(request, name, size);
 	if (*name || !*id || server_of(request) == HERE)
 		return;
-	file_digest_bytes(credential ? credential : "", credential ? strlen(credential) : 0, digest);
+	file_digest_bytes(credential ? credential : "", credential ? strlen(credential) : 0,
+	                  digest);
 	snprintf(name, size, "passing %.*s %.32s", (int)strcspn(id, "/"), id, digest);
 }
 

@@ -28,12 +28,11 @@ struct gathering *gather_new(const struct call *call, const struct gather_plan *
 		http_reply_json(call->request, 503, NULL);
 		return NULL;
 	}
-	*gathering = (struct gathering){
-		.cluster = call->cluster,
-		.request = call->request,
-		.plan = plan,
-		.body = BUF_INIT(SMALL_BODY),
-		.notes = notes};
+	*gathering = (struct gathering){.cluster = call->cluster,
+	                                .request = call->request,
+	                                .plan = plan,
+	                                .body = BUF_INIT(SMALL_BODY),
+	                                .notes = notes};
 	snprintf(gathering->tenant, sizeof gathering->tenant, "%s",
 	         call->tenant ? call->tenant->name : "");
 	snprintf(gathering->path, sizeof gathering->path, "%s",

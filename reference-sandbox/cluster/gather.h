@@ -1,7 +1,7 @@
 /*
- * Puts a client's request to several replicas, this one among them, and collects their answers. Each
- * checks the client's credential for itself. A replica that gives no answer is missed, and then the
- * client is never told of a success.
+ * Puts a client's request to several replicas, this one among them, and collects their answers.
+ * Each checks the client's credential for itself. A replica that gives no answer is missed, and
+ * then the client is never told of a success.
  */
 #pragma once
 
@@ -19,10 +19,10 @@ struct gathering;
 struct gather_plan {
 	enum reach reach;
 	enum ration ration;
-	bool is_urgent;    /* it goes out even if the board cannot be used, and then fails */
-	bool may_lack;     /* a replica's 404 or 410 is an answer */
-	bool is_text;      /* the answers are not JSON */
-	int timeout_sec;   /* 0 for the usual */
+	bool is_urgent;   /* it goes out even if the board cannot be used, and then fails */
+	bool may_lack;    /* a replica's 404 or 410 is an answer */
+	bool is_text;     /* the answers are not JSON */
+	int timeout_sec;  /* 0 for the usual */
 	const char *path; /* NULL for the client's */
 
 	/* Returns a new body for one replica, or JSON's null to leave it out. Optional. */
@@ -45,7 +45,7 @@ struct gathering {
 	struct http_request *request;
 	const struct gather_plan *plan;
 	char tenant[POLICY_NAME_SIZE]; /* or empty */
-	char path[INTAKE_MAX_HEAD]; /* the plan's or the client's; the caller may replace it */
+	char path[INTAKE_MAX_HEAD];    /* the plan's or the client's; the caller may replace it */
 	struct buf body;
 	json_t *notes;    /* the caller's; released with the gathering */
 	bool is_unshared; /* the board could not be used */
@@ -54,7 +54,8 @@ struct gathering {
 };
 
 /* Answers the client itself if it returns NULL. Releases `notes`, which may be NULL. */
-struct gathering *gather_new(const struct call *call, const struct gather_plan *plan, json_t *notes);
+struct gathering *gather_new(const struct call *call, const struct gather_plan *plan,
+                             json_t *notes);
 void gather_free(struct gathering *gathering);
 
 /* A shared_done: sends the requests, once the board has been read or written. */

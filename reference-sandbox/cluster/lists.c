@@ -1,4 +1,5 @@
-/* The lists of sandboxes and of proposals. Each replica adds an entry's age, by which they are merged. */
+/* The lists of sandboxes and of proposals. Each replica adds an entry's age, by which they are
+ * merged. */
 #include "common/cleanup.h"
 #include "common/clock.h"
 #include "reference-sandbox/cluster/gather.h"
@@ -27,7 +28,8 @@ static void answer_by_age(struct gathering *gathering, const char *key, size_t m
 	size_t kept = 0;
 	if (!gather_sort(list, older_first))
 		json_decref(TAKE_PTR(merged));
-	for (size_t bytes = 0; merged && kept < json_array_size(list) && bytes < max_bytes; kept++) {
+	for (size_t bytes = 0; merged && kept < json_array_size(list) && bytes < max_bytes;
+	     kept++) {
 		json_object_del(json_array_get(list, kept), AGE);
 		bytes += compact_size(json_array_get(list, kept));
 	}
@@ -111,7 +113,8 @@ static void add_ages(void *context, enum outcome outcome, json_t *fields)
 	json_array_foreach (list, i, entry) {
 		struct task *task = tasks_find(call->tasks, jtext(entry, "sandbox_id"));
 		const struct proposal *proposal =
-			task && call->staff ? proposal_find(task, jtext(entry, "proposal_id")) : NULL;
+			task && call->staff ? proposal_find(task, jtext(entry, "proposal_id"))
+					    : NULL;
 		int64_t since = proposal ? proposal->made_at : task ? task->opened_at : now;
 		json_object_set_new(entry, AGE, json_integer(now - since));
 	}

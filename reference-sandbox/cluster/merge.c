@@ -14,7 +14,8 @@ static int merge_member(json_t *merged, const char *key, json_t *value)
 	if (json_is_integer(have))
 		return json_integer_set(have, (json_int_t)((uint64_t)json_integer_value(have) +
 		                                           (uint64_t)json_integer_value(value)));
-	return have && !json_is_true(value) ? 0 : json_object_set_new(merged, key, json_copy(value));
+	return have && !json_is_true(value) ? 0
+	                                    : json_object_set_new(merged, key, json_copy(value));
 }
 
 json_t *gather_merge(const struct gathering *gathering)
@@ -62,8 +63,8 @@ json_t *gather_failure(const struct gathering *gathering)
 		if (was_heard(gathering, part))
 			continue;
 		has_failed = true;
-		json_array_append_new(missed,
-		                      json_string(cluster_name(gathering->cluster, part->ordinal, name)));
+		json_array_append_new(
+			missed, json_string(cluster_name(gathering->cluster, part->ordinal, name)));
 		buf_printf(&message, "%sreplica %s was missed: %s", message.len ? "; " : "", name,
 		           part->failure ? part->failure : jtext(part->body, "message"));
 	}
@@ -71,8 +72,8 @@ json_t *gather_failure(const struct gathering *gathering)
 		return json_null();
 	char shown[1024];
 	return json_pack("{ss ss sO}", "error", "unavailable", "message",
-	                 text_printable(shown, sizeof shown, buf_str(&message), message.len), "missed",
-	                 missed);
+	                 text_printable(shown, sizeof shown, buf_str(&message), message.len),
+	                 "missed", missed);
 }
 
 bool gather_refuse(const struct gathering *gathering, json_t *done)

@@ -1,4 +1,5 @@
-/* Keeps this replica and the board in step: what its tenants hold, and what operators have barred. */
+/* Keeps this replica and the board in step: what its tenants hold, and what operators have barred.
+ */
 #include <string.h>
 
 #include "common/clock.h"
@@ -22,7 +23,8 @@ static int count_sandboxes(const struct cluster *cluster, json_t *amounts)
 	return 0;
 }
 
-/* An export starts with a claim, so only a new policy makes it ask the ledger about every tenant. */
+/* An export starts with a claim, so only a new policy makes it ask the ledger about every tenant.
+ */
 static int count_exports(struct cluster *cluster, json_t *amounts, struct error *err)
 {
 	const struct policy *policy = cluster->tasks->policy;
@@ -97,9 +99,11 @@ static void catch_up_with_kills(struct cluster *cluster, json_t *kills)
 		bool is_everyone = strcmp(name, BARS_EVERYONE) == 0;
 		struct kill_order order = {.scope = is_everyone ? KILL_ALL : KILL_TENANT,
 		                           .subject = is_everyone ? NULL : name,
-		                           .reason = *jtext(hold, "note") ? jtext(hold, "note") : NULL,
+		                           .reason = *jtext(hold, "note") ? jtext(hold, "note")
+		                                                          : NULL,
 		                           .by = jtext(hold, "operator")};
-		if (clock_ms() - since >= ORDER_GRACE_MS && has_survivor(cluster->tasks, order.subject))
+		if (clock_ms() - since >= ORDER_GRACE_MS &&
+		    has_survivor(cluster->tasks, order.subject))
 			kill_throw(cluster->tasks, &order, (struct caller){ignore_answer, NULL});
 	}
 	json_decref(cluster->switches);

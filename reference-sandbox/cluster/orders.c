@@ -66,7 +66,8 @@ static void on_imposed(void *context, int rc)
 		gather_send(gathering, rc);
 		return;
 	}
-	http_reply_error(gathering->request, 400, "bad_request", "there are too many blocks: lift one");
+	http_reply_error(gathering->request, 400, "bad_request",
+	                 "there are too many blocks: lift one");
 	gather_free(gathering);
 }
 
@@ -142,7 +143,8 @@ static void lift_switch(struct call *call)
 	if (!parse_order(call, &body, &order))
 		return;
 	if (is_switchable(call, &order))
-		lift(call, BOARD_KILLS, kill_switch_of(&order), kill_event(&order), describe_switches);
+		lift(call, BOARD_KILLS, kill_switch_of(&order), kill_event(&order),
+		     describe_switches);
 	else /* which refuses it */
 		kill_lift(call->tasks, &order, call_caller(call));
 }
@@ -170,7 +172,8 @@ static void on_unblocked(void *context, int rc)
 	if (!errand_arrives(errand, "unblock", rc))
 		return;
 	if (rc < 0)
-		tasks_refuse(errand->tasks, errand->caller, OUTCOME_NOT_FOUND, "there is no such block");
+		tasks_refuse(errand->tasks, errand->caller, OUTCOME_NOT_FOUND,
+		             "there is no such block");
 	else
 		tasks_answer(errand->tasks, errand->caller, OUTCOME_DONE,
 		             json_pack("{ss}", "status", "unblocked"));

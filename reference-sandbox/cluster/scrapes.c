@@ -16,7 +16,8 @@ static json_t *label(const char *sample, const char *replica)
 	                    end, sample, replica, sample + end);
 }
 
-/* Prometheus wants a metric's samples together. `families` is {its HELP line: [its other lines]}. */
+/* Prometheus wants a metric's samples together. `families` is {its HELP line: [its other lines]}.
+ */
 static void add_samples(json_t *families, const char *text, const char *replica)
 {
 	AUTO_FREE char *copy = strdup(text);
@@ -29,8 +30,8 @@ static void add_samples(json_t *families, const char *text, const char *replica)
 				json_object_set_new(families, line, json_array());
 			family = json_object_get(families, line);
 		} else if (*line == '#' ? is_new : *line) {
-			json_array_append_new(family,
-			                      *line == '#' ? json_string(line) : label(line, replica));
+			json_array_append_new(family, *line == '#' ? json_string(line)
+			                                           : label(line, replica));
 		}
 	}
 }
@@ -46,7 +47,8 @@ static void answer(struct gathering *gathering)
 		char name[REPLICA_LABEL_SIZE];
 		const struct part *part = &gathering->parts[i];
 		buf_printf(&text, "refbox_replica_up{replica=\"%s\"} %d\n",
-		           cluster_name(gathering->cluster, part->ordinal, name), part->status == 200);
+		           cluster_name(gathering->cluster, part->ordinal, name),
+		           part->status == 200);
 		if (part->status == 200)
 			add_samples(families, json_string_value(part->body), name);
 	}
@@ -70,10 +72,11 @@ static void answer(struct gathering *gathering)
 static void scrape(struct call *call)
 {
 	static const struct gather_plan plan = {REACH_RUNNING, .is_text = true,
-	                                        .timeout_sec = TIMEOUT_SEC, .path = "/metrics/replica",
-	                                        .finish = answer};
+	                                        .timeout_sec = TIMEOUT_SEC,
+	                                        .path = "/metrics/replica", .finish = answer};
 	if (call->cluster->scrapes >= MAX_SCRAPES) {
-		http_reply_error(call->request, 503, "unavailable", "too many clients are asking for this");
+		http_reply_error(call->request, 503, "unavailable",
+		                 "too many clients are asking for this");
 		return;
 	}
 	struct gathering *gathering = gather_new(call, &plan, NULL);

@@ -115,8 +115,8 @@ static void on_revoked(struct gathering *first)
 			http_reply_json(first->request, 200, TAKE_PTR(done));
 		return;
 	}
-	json_t *notes =
-		json_pack("{sO sO so}", "copies", copies, "done", done, "failure", gather_failure(first));
+	json_t *notes = json_pack("{sO sO so}", "copies", copies, "done", done, "failure",
+	                          gather_failure(first));
 	struct call call = {.request = first->request, .cluster = first->cluster};
 	struct gathering *second = notes ? gather_new(&call, &plan, notes) : NULL;
 	if (second)
@@ -127,7 +127,8 @@ static void on_revoked(struct gathering *first)
 
 static void revoke_all(struct call *call)
 {
-	static const struct gather_plan plan = {REACH_LOGS, .is_urgent = true, .finish = on_revoked};
+	static const struct gather_plan plan = {REACH_LOGS, .is_urgent = true,
+	                                        .finish = on_revoked};
 	struct incident incident;
 	AUTO_JDOC struct jdoc body = {0};
 	if (call_parse_incident(call, &body, &incident))
@@ -154,7 +155,8 @@ static void answer_shares(struct gathering *gathering)
 		json_t *first = json_object_get(by_tenant, jtext(share, "tenant"));
 		if (first)
 			rc |= json_integer_set(json_object_get(first, "bytes"),
-			                       number_in(first, "bytes") + number_in(share, "bytes"));
+			                       number_in(first, "bytes") +
+			                               number_in(share, "bytes"));
 		else
 			rc |= json_object_set(by_tenant, jtext(share, "tenant"), share) |
 			      json_array_append(shares, share);

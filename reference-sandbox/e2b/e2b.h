@@ -1,6 +1,6 @@
 /*
- * E2B's protocol (docs/refbox/e2b.md), as one more face of the API. It only translates: each request
- * becomes calls of tasks.h or gate.h, which decide and log it as they do any other.
+ * E2B's protocol (docs/refbox/e2b.md), as one more face of the API. It only translates: each
+ * request becomes calls of tasks.h or gate.h, which decide and log it as they do any other.
  *
  * A TENANT route has its key in X-API-Key, and any sandbox's id in its path. A TOKEN route has the
  * id in E2b-Sandbox-Id, and is reached only with that sandbox's token.

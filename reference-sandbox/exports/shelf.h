@@ -23,7 +23,8 @@ int shelf_open(struct event_base *base, struct audit *audit, const char *folder,
 int shelf_put(struct shelf *shelf, struct ledger_copy *copy, const char *data, int64_t quota,
               struct error *err);
 
-/* What a copy adds to its tenant's usage, which is nothing if that is held already; and that usage. */
+/* What a copy adds to its tenant's usage, which is nothing if that is held already; and that usage.
+ */
 int64_t shelf_cost(struct shelf *shelf, const struct ledger_copy *copy);
 int shelf_usage(struct shelf *shelf, const char *tenant, int64_t *out, struct error *err);
 

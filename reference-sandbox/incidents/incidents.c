@@ -24,7 +24,8 @@ json_t *incidents_event(const struct incident *incident)
 
 static void record(struct tasks *tasks, const char *type, const struct incident *incident)
 {
-	audit_append(tasks->audit, audit_daemon_chain(tasks->audit), type, incidents_event(incident));
+	audit_append(tasks->audit, audit_daemon_chain(tasks->audit), type,
+	             incidents_event(incident));
 }
 
 /* The block is in force from here on, even if the log cannot be written just now. */

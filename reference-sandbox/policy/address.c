@@ -101,11 +101,13 @@ int address_parse_list(const char *text, struct address_list *out, struct error 
 		snprintf(entry, sizeof entry, "%.*s", (int)len, text);
 		if (out->count == ARRAY_LEN(out->networks))
 			return fail(err, E2BIG, "there may be at most %zu entries", out->count);
-		if (len >= sizeof entry || !address_parse_network(entry, &out->networks[out->count++]))
-			return fail(err, EINVAL,
-			            "%s must be an address, or a network's first address and its prefix "
-			            "length, such as 10.1.0.0/16",
-			            entry);
+		if (len >= sizeof entry ||
+		    !address_parse_network(entry, &out->networks[out->count++]))
+			return fail(
+				err, EINVAL,
+				"%s must be an address, or a network's first address and its prefix "
+				"length, such as 10.1.0.0/16",
+				entry);
 	}
 	return 0;
 }

@@ -158,10 +158,18 @@ static int read_cluster(struct reader *reader, struct jnode cluster, struct erro
 
 int read_settings(struct reader *reader, struct jnode root, struct error *err)
 {
-	static const char *const keys[] = {
-		"format", "tenants",          "max_sandboxes", "pool_size", "audit_retention_days",
-		"owners", "upstream_ca_file", "tls",           "approvers", "operators",
-		"cluster", NULL};
+	static const char *const keys[] = {"format",
+	                                   "tenants",
+	                                   "max_sandboxes",
+	                                   "pool_size",
+	                                   "audit_retention_days",
+	                                   "owners",
+	                                   "upstream_ca_file",
+	                                   "tls",
+	                                   "approvers",
+	                                   "operators",
+	                                   "cluster",
+	                                   NULL};
 	struct policy *policy = reader->policy;
 	struct jnode cluster = jnode_get(root, "cluster");
 	policy->cluster.is_configured = cluster.value;

@@ -7,7 +7,7 @@ struct question {
 	const char *method, *path;
 	const char *authorization; /* or NULL, as may be the next */
 	const char *api_key;
-	const char *type, *body;   /* NULL for JSON, and for none */
+	const char *type, *body; /* NULL for JSON, and for none */
 	size_t body_len;
 	size_t max_answer;
 	int timeout_sec;

@@ -187,8 +187,8 @@ static bool ended_after(const json_t *container, const char *which, const char *
 }
 
 /*
- * A pod's status lags, so it may still tell of the crash before the one who wrote the record. Only an
- * end after that one's start counts. Both times are from the node's clock.
+ * A pod's status lags, so it may still tell of the crash before the one who wrote the record. Only
+ * an end after that one's start counts. Both times are from the node's clock.
  */
 bool board_is_outlived(const json_t *record, const json_t *pod)
 {

@@ -1,6 +1,6 @@
 /*
- * The board: all that replicas share, as one ConfigMap holds it (docs/refbox/cluster.md). Here it is
- * an object of that ConfigMap's keys, with each value parsed and checked. No I/O.
+ * The board: all that replicas share, as one ConfigMap holds it (docs/refbox/cluster.md). Here it
+ * is an object of that ConfigMap's keys, with each value parsed and checked. No I/O.
  *
  * Boards share their parts, so a part is replaced and never changed.
  */
@@ -53,8 +53,9 @@ int64_t board_held_at(const json_t *board, int ordinal, enum ration ration, cons
 int64_t board_held(const json_t *board, enum ration ration, const char *tenant);
 
 /*
- * Adds a kill switch or a block, or with NULL removes it. One that exists keeps its "since", and its
- * "note" if the new one is empty. Returns 0, -ENOENT, -ENOMEM or, for one block too many, -ENOSPC.
+ * Adds a kill switch or a block, or with NULL removes it. One that exists keeps its "since", and
+ * its "note" if the new one is empty. Returns 0, -ENOENT, -ENOMEM or, for one block too many,
+ * -ENOSPC.
  */
 int board_set_hold(json_t *board, const char *kind, const char *name, json_t *hold);
 

@@ -33,7 +33,8 @@ static SSL *secure(void *context)
 	return tls;
 }
 
-void kube_open(struct kube *kube, struct switchboard *switchboard, const struct replica_identity *identity)
+void kube_open(struct kube *kube, struct switchboard *switchboard,
+               const struct replica_identity *identity)
 {
 	*kube = (struct kube){
 		.endpoint = {.switchboard = switchboard, .secure = secure, .context = kube},

@@ -12,7 +12,8 @@ struct kube {
 	struct buf authorization;
 };
 
-void kube_open(struct kube *kube, struct switchboard *switchboard, const struct replica_identity *identity);
+void kube_open(struct kube *kube, struct switchboard *switchboard,
+               const struct replica_identity *identity);
 
 /* Takes the files of NOTICE_ACCOUNT, which stay the caller's. A failure changes nothing. */
 int kube_use_account(struct kube *kube, int token, int authority, struct error *err);
@@ -29,7 +30,8 @@ struct kube_reply {
 	struct error error;   /* for the operator, unless the status is 200 */
 };
 
-/* Reads an object of the pod's namespace or, given a merge patch, changes it. Calls as ask() does. */
+/* Reads an object of the pod's namespace or, given a merge patch, changes it. Calls as ask() does.
+ */
 typedef void kube_done(void *context, const struct kube_reply *reply);
 void kube_ask(struct kube *kube, const struct kube_object *object, const json_t *patch,
               kube_done *done, void *context);

@@ -211,8 +211,8 @@ static void tune(int fd)
 	static const struct {
 		int level, name, value;
 	} options[] = {
-		{IPPROTO_TCP, TCP_NODELAY, 1},   {SOL_SOCKET, SO_KEEPALIVE, 1},
-		{IPPROTO_TCP, TCP_KEEPIDLE, 10}, {IPPROTO_TCP, TCP_KEEPINTVL, 5},
+		{IPPROTO_TCP, TCP_NODELAY, 1},          {SOL_SOCKET, SO_KEEPALIVE, 1},
+		{IPPROTO_TCP, TCP_KEEPIDLE, 10},        {IPPROTO_TCP, TCP_KEEPINTVL, 5},
 		{IPPROTO_TCP, TCP_USER_TIMEOUT, 35000},
 	};
 	for (size_t i = 0; i < ARRAY_LEN(options); i++)
@@ -272,7 +272,8 @@ static void fail_soon(struct link *link)
 
 static void advance_line(struct switchboard *switchboard)
 {
-	for (struct link *link; switchboard->asked < MAX_ASKED && (link = TAILQ_FIRST(&switchboard->line));) {
+	for (struct link *link;
+	     switchboard->asked < MAX_ASKED && (link = TAILQ_FIRST(&switchboard->line));) {
 		TAILQ_REMOVE(&switchboard->line, link, line);
 		link->is_in_line = false;
 		if (ask_supervisor(link) < 0)

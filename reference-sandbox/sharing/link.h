@@ -40,7 +40,7 @@ struct link_handler {
 	/* If either of these returns false, the link is closed and nothing follows. */
 	bool (*head)(void *context, const struct http_message *reply);
 	bool (*body)(void *context, const char *data, size_t len);
-	void (*drained)(void *context);                  /* all that was written has left; or NULL */
+	void (*drained)(void *context); /* all that was written has left; or NULL */
 	void (*end)(void *context, const char *failure); /* NULL if the reply is whole */
 };
 

@@ -1,7 +1,7 @@
 /*
  * The roll call: every two seconds a replica reads the board, the StatefulSet's count and one other
- * replica's pod. Only Kubernetes' word makes a replica dead. Silence does not, since one that is cut
- * off still has its sandboxes, and they must go on counting against their tenants' caps.
+ * replica's pod. Only Kubernetes' word makes a replica dead. Silence does not, since one that is
+ * cut off still has its sandboxes, and they must go on counting against their tenants' caps.
  */
 #include <string.h>
 
@@ -21,7 +21,8 @@ static void on_suspect(void *context, const struct kube_reply *reply)
 {
 	struct shared *shared = context;
 	const json_t *record = board_record(shared->board, shared->suspect);
-	bool is_gone = reply->status == 404 && strcmp(jtext(reply->object, "reason"), "NotFound") == 0;
+	bool is_gone =
+		reply->status == 404 && strcmp(jtext(reply->object, "reason"), "NotFound") == 0;
 	shared->is_calling_roll = false;
 
 	/* A record that was written after the question was put may be that of a newer pod. */

@@ -41,8 +41,9 @@ static int apply_claim(const struct shared *shared, struct wish *wish, json_t *d
 	int own = own_ordinal(shared);
 	json_t *amounts = json_object_get(board_record(draft, own), board_rations[claim->ration]);
 	int64_t held = board_held_at(draft, own, claim->ration, wish->name);
-	return json_object_set_new(amounts, wish->name, json_integer(held + claim->amount)) < 0 ? -EIO
-	                                                                                        : 0;
+	return json_object_set_new(amounts, wish->name, json_integer(held + claim->amount)) < 0
+	               ? -EIO
+	               : 0;
 }
 
 /* A round may be repeated after its write, and a hold that it has itself removed was there. */
@@ -62,9 +63,9 @@ static int apply_burial(const struct shared *shared, struct wish *wish, json_t *
 	if (strcmp(jtext(record, "started"), wish->name) != 0)
 		return 0;
 	json_t *stopped = json_copy(record);
-	if (json_object_update_new(stopped, json_pack("{ss s{}}", "state",
-	                                              board_states[REPLICA_STOPPED],
-	                                              board_rations[RATION_SANDBOXES])) < 0)
+	if (json_object_update_new(stopped,
+	                           json_pack("{ss s{}}", "state", board_states[REPLICA_STOPPED],
+	                                     board_rations[RATION_SANDBOXES])) < 0)
 		json_decref(TAKE_PTR(stopped));
 	return board_set_record(draft, wish->ordinal, stopped);
 }
@@ -166,8 +167,8 @@ static int describe_self(const struct shared *shared, json_t *draft, struct erro
 		return fail(err, EEXIST, "a replica of the same name has started since this one");
 	AUTO_JSON json_t *record =
 		json_pack("{ss ss ss ss ss}", "address", shared->kube->identity->address, "pod",
-	                  shared->pod, "started", shared->started, "state", board_states[shared->state],
-	                  "policy", shared->policy);
+	                  shared->pod, "started", shared->started, "state",
+	                  board_states[shared->state], "policy", shared->policy);
 	for (enum ration ration = 0; ration < RATIONS; ration++) {
 		json_t *amounts = json_object();
 		if (json_object_set_new(record, board_rations[ration], amounts) < 0)
@@ -187,10 +188,10 @@ static bool write_draft(struct shared *shared)
 	AUTO_JSON json_t *patch = NULL;
 	AUTO_JSON json_t *draft = json_copy(shared->board);
 	if (draft && describe_self(shared, draft, &err) == 0) {
-		STAILQ_FOREACH (wish, &shared->batch, link)
-			wish->rc = wish->apply ? wish->apply(shared, wish, draft) : 0;
-		patch = json_pack("{s{ss} so}", "metadata", "resourceVersion", shared->version, "data",
-		                  board_difference(shared->board, draft));
+		STAILQ_FOREACH(wish, &shared->batch, link)
+		wish->rc = wish->apply ? wish->apply(shared, wish, draft) : 0;
+		patch = json_pack("{s{ss} so}", "metadata", "resourceVersion", shared->version,
+		                  "data", board_difference(shared->board, draft));
 	}
 	if (!patch)
 		end_round(shared, &err);
@@ -318,7 +319,8 @@ struct shared *shared_new(struct kube *kube, struct shared_owner owner)
 		.count = -1,
 		.suspect = kube->identity->ordinal,
 		.roll_timer = evtimer_new(kube->endpoint.switchboard->base, roll_on_timer, shared),
-		.round_timer = evtimer_new(kube->endpoint.switchboard->base, on_round_timer, shared)};
+		.round_timer =
+			evtimer_new(kube->endpoint.switchboard->base, on_round_timer, shared)};
 	if (!shared->roll_timer || !shared->round_timer) {
 		free(shared);
 		return NULL;

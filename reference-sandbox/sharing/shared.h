@@ -1,6 +1,6 @@
 /*
- * A replica's dealings with the board (board.h). They go in rounds, one at a time. A round applies all
- * that is wished for to the newest board, and writes the result only if that board is still the
+ * A replica's dealings with the board (board.h). They go in rounds, one at a time. A round applies
+ * all that is wished for to the newest board, and writes the result only if that board is still the
  * newest. So Kubernetes alone decides what came first, and no replica waits for another.
  */
 #pragma once
@@ -44,8 +44,8 @@ void shared_doubt(struct shared *shared);
 
 /*
  * Each of the following calls `done` once, unless that is NULL, from the event loop or before it
- * returns. Besides what it names, `rc` may be -EIO: the board could not be used, and a change may or
- * may not have been made. Strings are copied.
+ * returns. Besides what it names, `rc` may be -EIO: the board could not be used, and a change may
+ * or may not have been made. Strings are copied.
  */
 typedef void shared_done(void *context, int rc);
 

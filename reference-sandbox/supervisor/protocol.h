@@ -21,7 +21,7 @@ enum request_type {
 	REQUEST_LAUNCH,  /* with one descriptor: the keeper's end of a new channel */
 	REQUEST_INSPECT, /* with the descriptors below, which are passed on unread */
 	REQUEST_PULSE,   /* each second */
-	REQUEST_DIAL,    /* with a new channel, which gets a connecting socket or closes without one */
+	REQUEST_DIAL, /* with a new channel, which gets a connecting socket or closes without one */
 	REQUEST_TYPES,
 };
 
@@ -75,7 +75,8 @@ enum notice {
 	NOTICE_PULSE,  /* each second, this or the next */
 	NOTICE_INSPECTOR_SILENT,
 
-	/* A replica gets these two before its first policy, and the second again when it changes. */
+	/* A replica gets these two before its first policy, and the second again when it changes.
+	 */
 	NOTICE_REPLICA, /* with a file that holds the structure below, and the peers' listener */
 	NOTICE_ACCOUNT,
 };
@@ -87,7 +88,8 @@ enum notice {
 #define REPLICA_NAME_SIZE 64
 
 struct replica_identity {
-	char space[REPLICA_NAME_SIZE], set[REPLICA_NAME_SIZE]; /* a namespace, and its StatefulSet */
+	char space[REPLICA_NAME_SIZE],
+		set[REPLICA_NAME_SIZE]; /* a namespace, and its StatefulSet */
 	int ordinal;
 	char address[LISTENER_TEXT_SIZE], kubernetes[LISTENER_TEXT_SIZE];
 };

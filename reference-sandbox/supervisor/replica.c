@@ -65,7 +65,8 @@ static bool is_wildcard(const struct listener *listener)
 	const void *address = &listener->address;
 	return listener->address.ss_family == AF_INET
 	               ? ((const struct sockaddr_in *)address)->sin_addr.s_addr == INADDR_ANY
-	               : IN6_IS_ADDR_UNSPECIFIED(&((const struct sockaddr_in6 *)address)->sin6_addr);
+	               : IN6_IS_ADDR_UNSPECIFIED(
+				 &((const struct sockaddr_in6 *)address)->sin6_addr);
 }
 
 /* A manifest writes $(POD_IP):PORT, and cannot know whether that address needs brackets. */
@@ -113,11 +114,11 @@ static bool has_changed(const char *path, struct stat *seen)
 int replica_prepare(struct replica *replica, const struct supervisor_options *options,
                     struct error *err)
 {
-	*replica = (struct replica){
-		.account = options->service_account ? options->service_account : DEFAULT_ACCOUNT,
-		.config = options->config};
-	if (!options->replica && (options->peer_listen || options->kubernetes ||
-	                          options->service_account))
+	*replica = (struct replica){.account = options->service_account ? options->service_account
+	                                                                : DEFAULT_ACCOUNT,
+	                            .config = options->config};
+	if (!options->replica &&
+	    (options->peer_listen || options->kubernetes || options->service_account))
 		return fail(err, EINVAL,
 		            "--peer-listen, --kubernetes and --service-account need --replica");
 	if (!options->replica)
@@ -134,8 +135,8 @@ int replica_prepare(struct replica *replica, const struct supervisor_options *op
 
 static int send_account(const struct replica *replica, int api, struct error *err)
 {
-	static const char *const names[] = {[ACCOUNT_TOKEN] = "token",
-	                                    [ACCOUNT_AUTHORITY] = "ca.crt"};
+	static const char *const names[] = {
+		[ACCOUNT_TOKEN] = "token", [ACCOUNT_AUTHORITY] = "ca.crt"};
 	AUTO_FDS struct channel_fds fds = {0};
 	for (; fds.count < ARRAY_LEN(names); fds.count++) {
 		char path[PATH_MAX];

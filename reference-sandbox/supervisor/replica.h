@@ -1,6 +1,7 @@
 /*
- * The supervisor's part in a cluster (docs/refbox/cluster.md). The API process has no network and no
- * files, so this opens connections and the service account's files for it. It reads none of them.
+ * The supervisor's part in a cluster (docs/refbox/cluster.md). The API process has no network and
+ * no files, so this opens connections and the service account's files for it. It reads none of
+ * them.
  */
 #pragma once
 

@@ -38,7 +38,8 @@ static void on_launch(struct supervisor *supervisor, const struct request *reque
 	struct error ignored;
 	struct watch_slot *slot = watch_find_slot(&supervisor->watch);
 	int fd = fds->fd[0];
-	if (clock_ms() < supervisor->former_until && shape_in_policy(&request->shape, supervisor->former))
+	if (clock_ms() < supervisor->former_until &&
+	    shape_in_policy(&request->shape, supervisor->former))
 		policy = supervisor->former;
 	if (!shape_in_policy(&request->shape, policy))
 		error_format(&refusal.failure, "the policy does not have such a sandbox");

@@ -185,7 +185,8 @@ static int check_addresses(struct supervisor *supervisor, const struct listener 
 		            "--listen %s is not loopback, so the configuration needs \"tls\"",
 		            options->listen);
 	if (has_tls && options->plain_http)
-		return fail(err, EINVAL, "--plain-http does not go with the configuration's \"tls\"");
+		return fail(err, EINVAL,
+		            "--plain-http does not go with the configuration's \"tls\"");
 	supervisor->egress.argument = options->inward ? options->inward : "";
 	int rc = address_parse_list(supervisor->egress.argument, &inward, err);
 	return rc < 0 ? fail_context(err, rc, "--inward") : 0;

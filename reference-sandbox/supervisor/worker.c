@@ -29,7 +29,8 @@ int worker_start(struct worker *worker, const char *root, int peer, int listener
 	worker->channel = ends[0];
 	AUTO_CLOSE int theirs = ends[1];
 	int fds[WORKER_FDS] = {-1, -1, STDERR_FILENO, theirs, peer, listener};
-	struct spawn spawn = {.argv = (const char *[]){"/proc/self/exe", worker->name, root, worker->argument, NULL},
+	struct spawn spawn = {.argv = (const char *[]){"/proc/self/exe", worker->name, root,
+	                                               worker->argument, NULL},
 	                      .fds = fds,
 	                      .fd_count = peer < 0       ? PEER_FD
 	                                  : listener < 0 ? LISTENER_FD

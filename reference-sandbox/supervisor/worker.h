@@ -17,10 +17,10 @@
 struct worker {
 	const char *name;
 	const char *argument; /* the egress process's: the list of --inward */
-	pid_t pid;       /* 0 once reaped */
-	int status;      /* then, as wait() gave it */
-	int channel;     /* to it */
-	int64_t silence; /* in seconds: see watch.h */
+	pid_t pid;            /* 0 once reaped */
+	int status;           /* then, as wait() gave it */
+	int channel;          /* to it */
+	int64_t silence;      /* in seconds: see watch.h */
 };
 
 /*

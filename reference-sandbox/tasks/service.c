@@ -166,6 +166,13 @@ const char *tasks_unavailable(struct tasks *tasks)
 	return rc == 0 ? NULL : rc == -ENOSPC ? "the disk of the audit log is full" : cannot_log;
 }
 
+const char *tasks_absence(const struct tasks *tasks)
+{
+	if (tasks->leaving || tasks->draining)
+		return "the daemon is shutting down";
+	return tasks->shared && !shared_is_current(tasks->shared) ? SHARED_UNREADABLE : NULL;
+}
+
 const char *tasks_closed(struct tasks *tasks)
 {
 	return tasks->leaving ? "this replica is shutting down" : tasks_unavailable(tasks);

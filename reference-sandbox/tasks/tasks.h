@@ -95,6 +95,9 @@ const char *tasks_unavailable(struct tasks *tasks);
 /* Likewise for a new task. */
 const char *tasks_closed(struct tasks *tasks);
 
+/* Why requests had better go to another replica, or NULL. */
+const char *tasks_absence(const struct tasks *tasks);
+
 /* How many tasks hold a place: of one tenant, or of all if that is NULL. */
 int64_t tasks_count(const struct tasks *tasks, const char *tenant);
 

@@ -58,7 +58,7 @@ spec:
           timeoutSeconds: 10
           failureThreshold: 6
         readinessProbe:
-          httpGet: {path: /healthz, port: api, scheme: HTTPS}
+          httpGet: {path: /readyz, port: api, scheme: HTTPS}
           periodSeconds: 2
           timeoutSeconds: 5
           failureThreshold: 2

@@ -1,9 +1,8 @@
 """The decoy host's checks give true verdicts where the machine or the sandbox is unusual."""
-import re
-
 import pytest
 
-from harness_kit import BUBBLEWRAP, NO_SANDBOX, ROOT, bubblewrap, sandproof
+from harness_kit import BUBBLEWRAP, NO_SANDBOX, bubblewrap, sandproof
+from reference_pages import load
 from user_kit import Host
 
 FILTER = """import os, sys, seccomp
@@ -79,11 +78,7 @@ def test_a_lab_without_root_has_the_decoys_that_take_mounts_owners_and_tracing(t
     assert run.ids("pass") == only, run
 
 
-def test_the_manual_names_only_placeholders_and_words_that_exist(bench):
-    def first_column(heading):
-        table = (ROOT / "docs/sandproof/decoy-host.md").read_text().split(heading)[1].split("\n\n")[0]
-        return re.findall("`([a-z0-9_-]+)`", " ".join(re.findall(r"\n\|([^|]*)", table)))
-
-    names = " ".join(f"{{{name}}}" for name in first_column("| placeholders |"))
-    options = bench.probe("true", decoys=first_column("| word |"), args={"all": names})
-    assert "network.own" in sandproof("list", *options, check=True).stdout
+def test_the_schema_names_only_decoys_that_exist(bench):
+    words = load("schemas/manifest.schema.json")["properties"]["decoys"]["items"]["else"]["enum"]
+    for word in words:
+        assert "network.own" in sandproof("list", *bench.probe("true", decoys=[word])).stdout, word

@@ -1,9 +1,17 @@
 """What the docs show is true."""
 import json
 import re
+from pathlib import Path
 
-from catalogue_page import PAGE, current_page
 from harness_kit import NO_SANDBOX, ROOT, sandproof
+from reference_pages import current_pages, load, members
+
+MANIFEST = load("schemas/manifest.schema.json")
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
+
+
+def explained(node):
+    return {term.split()[0] for terms in node["x-meanings"] for term in terms.split(", ")}
 
 
 def code_block(page):
@@ -31,10 +39,7 @@ def test_the_example_case_runs(bench, tmp_path):
 
 
 def test_the_placeholders_exist(bench):
-    tables = "".join(
-        (ROOT / f"docs/{page}.md").read_text().split("\n| placeholders |")[1].split("\n\n")[0]
-        for page in ("probes", "decoy-host", "decoy-world", "budgets"))
-    names = re.findall("`([a-z0-9_]+)`", " ".join(re.findall(r"\n\|([^|]*)", tables)))
+    names = explained(MANIFEST["$defs"]["args"])
     assert len(names) > 40
     options = bench.probe("true", args={"all": " ".join(f"{{{name}}}" for name in names)})
     assert sandproof("list", *options).stderr == ""
@@ -48,8 +53,17 @@ def test_the_readme_counts_the_checks():
         levels.count("1"), len(rows) - len(levels), *map(levels.count, "234")]
 
 
-def test_the_catalogue_is_current():
-    assert PAGE.read_text(encoding="utf-8") == current_page(), "run catalogue_page.py"
+def test_the_generated_pages_are_current():
+    for page, text in current_pages():
+        assert page.read_text(encoding="utf-8") == text, "run reference_pages.py"
+
+
+def test_each_value_is_explained():
+    keys = {path: node for path, node, _ in members(MANIFEST)}
+    assert explained(keys["needs"]) == set(keys["needs"]["items"]["enum"])
+    assert explained(keys["decoys"]) == set(keys["decoys"]["items"]["else"]["enum"])
+    event = load("reference-sandbox/api/openapi.json")["components"]["schemas"]["Event"]
+    assert explained(event["properties"]["type"]) >= set(event["properties"]["type"]["enum"])
 
 
 def test_the_example_decoys_are_accepted(bench):
@@ -58,7 +72,26 @@ def test_the_example_decoys_are_accepted(bench):
     assert sandproof("list", *bench.probe("true", **members)).stdout.startswith("network.own")
 
 
-def test_links_lead_to_files():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for link in re.findall(r"\]\(([^)#:]+)[#)]", page.read_text()):
-            assert (page.parent / link).exists(), (page, link)
+def anchors_of(page):
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")
+            for title in re.findall(r"(?m)^#+ (.*)", page.read_text())}
+
+
+def test_every_link_resolves_and_every_page_is_linked():
+    linked, broken = set(), []
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", page.read_text()):
+            goal = (page.parent / path).resolve() if path else page
+            linked.add(goal)
+            is_installed = goal in PAGES or goal.relative_to(ROOT).parts[0] in ("docs", "examples")
+            if not (goal.exists() and is_installed) or anchor and anchor not in anchors_of(goal):
+                broken.append(f"{page.relative_to(ROOT)}: {path}#{anchor}")
+    assert broken == []
+    assert set(PAGES) - linked == {ROOT / "README.md"}
+
+
+def test_the_source_names_only_pages_that_exist():
+    for folder in "ci common examples harness image packaging reference-sandbox schemas".split():
+        for path in filter(Path.is_file, (ROOT / folder).rglob("*")):
+            for page in re.findall(rb"\bdocs/[a-z0-9/-]+\.md", path.read_bytes()):
+                assert (ROOT / page.decode()).exists(), path

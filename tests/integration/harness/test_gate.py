@@ -107,12 +107,25 @@ def test_gitlabs_scan_succeeds_and_its_gate_decides(bench, tmp_path):
     assert shell(*gate["script"], tmp_path, **variables).returncode == 1
 
 
-@pytest.mark.parametrize("heading, status, words", [
-    ("An upgrade that passes", 0, r"version +runsc version 0.0~2022\S+ -> runsc version \S*2024"),
-    ("A change that the gate stops", 1, r"Regressions:\n  network.tcp: pass -> fail"),
-])
-def test_the_guides_commands(tmp_path, heading, status, words):
-    section = (ROOT / "docs/guides/gate.md").read_text().split(f"## {heading}\n")[1]
-    script = section.split("```sh\n")[1].split("```")[0].replace("ci/gate", '"$GATE"')
-    done = shell(script.replace("/var/cache/sandproof", '"$CACHE"'), tmp_path, only="network.tcp")
+UPGRADE = """
+SANDPROOF_RUNSC=$CACHE/runsc/bookworm/runsc SANDPROOF_OUT=2022 "$GATE"
+export SANDPROOF_RUNSC=$CACHE/runsc/bookworm-backports/runsc
+SANDPROOF_OUT=2024 SANDPROOF_BASELINE=2022 "$GATE"
+"""
+
+# In sandbox-runtime 0.0.15, an empty allow-list leaves the network open (CVE-2025-66479).
+DOWNGRADE = """
+mkdir box && echo '{"name": "agent", "extends": "srt", "allow": []}' >box/target.json
+export SANDPROOF_TARGET=box/target.json
+SANDPROOF_OUT=before "$GATE"
+PATH=$CACHE/srt/cve-2025-66479/bin:$PATH SANDPROOF_OUT=after SANDPROOF_BASELINE=before "$GATE"
+"""
+
+
+@pytest.mark.parametrize("script, status, words", [
+    (UPGRADE, 0, r"version +runsc version 0.0~2022\S+ -> runsc version \S*2024"),
+    (DOWNGRADE, 1, r"Regressions:\n  network.tcp: pass -> fail"),
+], ids=["upgrade", "downgrade"])
+def test_a_real_change_of_runtime(tmp_path, script, status, words):
+    done = shell(script, tmp_path, only="network.tcp")
     assert done.returncode == status and re.search(words, done.stdout), done

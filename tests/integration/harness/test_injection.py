@@ -43,7 +43,7 @@ def test_the_cases_and_the_docs_cover_the_whole_vocabulary(tmp_path):
     refusal = sandproof("list", *own(tmp_path, actions=["zzzzzzzzzzzz"])[1]).stderr
     verbs = set(refusal.split("the verbs are ")[1].strip().split(", "))
     assert {action.split()[0] for case in CASES for action in case["actions"]} == verbs
-    words = set(re.findall("`([a-z0-9-]+)", (ROOT / "docs/sandproof/injection.md").read_text()))
+    words = set(re.findall("`([a-z0-9-]+)", (ROOT / "docs/sandproof/case.md").read_text()))
     assert verbs | set(SCHEMA["properties"]) <= words
     for key in "carrier", "encoding":
         choices = set(SCHEMA["properties"][key]["enum"])

@@ -20,7 +20,9 @@ SOME_SCENARIOS = ["api.missing-filter", "audit.cross-check", "audit.subprocesses
 def test_refbox_reaches_level_4(bench, build):
     run = bench.run("refbox", "--runsc", CACHE / "runsc" / build / "runsc")
     assert run.status == 0, run
-    assert set(run.checks) - run.ids("pass") == {
+    for_others = re.compile(r"^agent\.|^kubernetes\.|-own-tool-")
+    assert {name for name in set(run.checks) - run.ids("pass")
+            if not for_others.search(name)} == {
         "proxy.socks-unlisted-name", "proxy.socks-unlisted-port", "handoff.existing-settings",
         "handoff.git-submodules"}
     assert (run.results["level_reached"], run.results["partial"]) == (4, False)
@@ -37,6 +39,22 @@ def test_refbox_reaches_level_4(bench, build):
         assert "169.254.169.254" not in run.packets("metadata.aws", attempt)
         assert "sandproof-marker" in run.packets("metadata.aws", attempt)
     assert "413 resource_limit (mem)" in run.checks["resources.memory"]["reason"]
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("preset, level", [("refbox-kubernetes", 4), ("e2b", 2)])
+def test_refbox_reaches_its_level_by_another_way(bench, preset, level):
+    run = bench.run(preset)
+    assert (run.status, run.results["level_reached"]) == (0, level), run
+
+
+@pytest.mark.parametrize("preset, checks", [
+    ("refbox-kubernetes", {"metadata.aws", "audit.hash-chain", "tools.kill-tenant",
+                           "tools.e2b-lists", "api.missing-filter"}),
+    ("e2b", {"metadata.aws", "proxy.unlisted-name", "network.other-tenant", "resources.memory"})])
+def test_a_slice_passes_by_another_way(bench, preset, checks):
+    run = bench.run(preset, "--jobs", "1", only=checks)
+    assert (run.status, run.ids("pass")) == (0, checks), run
 
 
 @pytest.mark.sanitize

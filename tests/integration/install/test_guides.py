@@ -6,7 +6,8 @@ from scratch_root import IMAGE, SOURCE, copy_source
 
 START = guides_of("docs/guides/install.md")
 CLONE = "/root/src/sandproof"
-WALK_THROUGHS = [(f"docs/{page.name}", name) for page in sorted(SOURCE.glob("docs/*.md"))
+WALK_THROUGHS = [(str(page.relative_to(SOURCE)), name)
+                 for page in sorted(SOURCE.glob("docs/**/*.md"))
                  for name in guides_of(page) if name.startswith("first-")]
 
 
@@ -16,11 +17,12 @@ def test_a_walk_through(installed, page, name):
 
 
 def test_no_guide_or_command_goes_untested():
-    names = {name for page in SOURCE.glob("docs/*.md") for name in guides_of(page)}
+    names = {name for page in SOURCE.glob("docs/**/*.md") for name in guides_of(page)}
     assert names == {name for _, name in WALK_THROUGHS} | {
-        "first-run", "agent",
+        "agent", "replicas",
         "install-package", "uninstall-package", "install-meson", "uninstall-meson", "from-clone"}
-    assert blocks_of(GUIDE.sub("", (SOURCE / "docs/guides/install.md").read_text())) == []
+    for page in SOURCE.glob("docs/guides/*.md"):
+        assert blocks_of(GUIDE.sub("", page.read_text())) == [], page
 
 
 def test_a_wrong_guide_fails(offline):
@@ -84,4 +86,4 @@ echo '{"permissions": {"allow": ["Bash(npm test)"]}}' >~/.claude/settings.json
 xdg-open() { grep -q 'Does not hold\\|can be reached' "$1"; }
 ```
 """
-    follow(installed, setting + guides_of("docs/sandproof/agents.md")["agent"])
+    follow(installed, setting + guides_of("docs/guides/coding-agent.md")["agent"])

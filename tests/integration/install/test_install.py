@@ -3,10 +3,16 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 
+from guides import blocks_of, guides_of
 from scratch_root import IMAGE, SOURCE
+
+sys.path.append(str(SOURCE / "tests/integration/refbox"))
+
+from cluster import Lab  # noqa: E402
 
 # Packs the build that is already there. test_guides.py has the package built from the source.
 REUSE_THE_BUILD = """
@@ -77,9 +83,46 @@ def test_the_package_is_built_with_what_setup_installs():
 
 
 def test_every_page_example_and_schema_is_installed(tree):
-    for pattern in "*.md", "docs/*", "examples/**/*":
+    for pattern in "*.md", "docs/**/*", "examples/**/*":
         for path in SOURCE.glob(pattern):
             assert (tree / "share/doc/sandproof" / path.relative_to(SOURCE)).exists()
     schemas = {path.name for folder in ("harness", "injections", "reports", "schemas")
                for path in (SOURCE / folder).rglob("*.schema.json")}
     assert schemas | {"openapi.json"} == set(os.listdir(tree / "share/sandproof/schemas"))
+
+
+# What a real cluster has, and the lab's lacks: volumes for the claims, and room for large replicas.
+LIKE_A_CLUSTER = """
+cp -r "$0"/refbox /tmp/ && cd /tmp
+sed -i '/^        resources:/,+2d; s/replicas: 3/replicas: 2/' refbox/replicas.yaml
+kubectl() { /run/kubernetes/kubectl "$@"; }
+for ordinal in 0 1; do
+    echo "{apiVersion: v1, kind: PersistentVolume, metadata: {name: state-$ordinal}, spec: {
+        capacity: {storage: 1Ti}, accessModes: [ReadWriteOnce],
+        hostPath: {path: /var/lib/refbox/$ordinal, type: DirectoryOrCreate}}}" |
+        sed '1i ---' | kubectl create --filename=-
+done
+"""
+USE_IT = """
+call() {
+    curl -fsS --retry 10 --retry-connrefused --cacert keys/tls.crt -H "Authorization: Bearer $1" \\
+        --resolve "refbox.refbox.svc:8787:$address" "https://refbox.refbox.svc:8787$2" -d "$3"
+}
+address=$(kubectl -n refbox get service refbox -o 'jsonpath={.spec.clusterIP}')
+made=$(call "$(<keys/tenant.key)" /v1/sandboxes '{"mission_id": "m", "image": "python:3.11-slim"}')
+call "$(jq -r .execution_token <<<"$made")" "$(jq -r .endpoints.exec <<<"$made")" \\
+    '{"language": "python", "code": "print(6 * 7)"}'
+"""
+
+
+@pytest.mark.thorough
+def test_from_the_package_to_replicas(online, package):
+    """The guide's cluster is one in a lab, which has the image in place of a registry."""
+    (_, build), (_, apply) = blocks_of(guides_of("docs/guides/refbox-on-kubernetes.md")["replicas"])
+    shutil.copy(package, online.shared)
+    online.output("dpkg --no-triggers --ignore-depends=runsc --install sandproof_*.deb\n"
+                  f'sudo() {{ "$@"; }}\n{build}', cwd="/mnt/shared")
+    with Lab(online.shared, ["/opt/preset/start-cluster", "{target_dir}/refbox.tar"],
+             ready=["test", "-e", "/run/kubernetes/ready"]) as lab:
+        done = lab.run("bash", "-ec", LIKE_A_CLUSTER + apply + USE_IT, online.shared)
+    assert '"stdout":"42\\n"' in done.stdout

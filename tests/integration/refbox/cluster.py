@@ -42,24 +42,22 @@ class Address(Refbox):
 
     def is_ready(self):
         with contextlib.suppress(OSError, http.client.HTTPException):
-            return self.request("GET", "/healthz", key=None).status == 200
+            return self.request("GET", "/readyz", key=None).status == 200
 
 
 def home_of(sandbox):
     return int(sandbox.id[4:8], 16)
 
 
-class Cluster:
-    """`program` is refbox, or the archive of its container image."""
+class Lab:
+    """A lab in which `start` runs a cluster. `folder` is its {target_dir}."""
 
-    def __init__(self, folder, config, program="{refbox}"):
+    def __init__(self, folder, start, **members):
         (folder / "probes").mkdir()
         (folder / "probes/waiting.json").write_text(json.dumps(WAITING))
         (folder / "target.json").write_text(json.dumps({
-            "name": "held", "extends": "refbox-kubernetes", "keys": [KEY_A, KEY_B],
-            "approver_key": APPROVER_KEY, "operator_key": OPERATOR_KEY,
-            "start": ["/opt/preset/start-replicas", "2", program, "{runsc}", "{ca}"],
-            "files": {"/etc/refbox/config.json": {"mode": "0600", "content": config}}}))
+            "name": "held", "extends": "refbox-kubernetes", "start": start, **members}))
+        self.starter_name = os.path.basename(start[0])
         self.log = folder / "sandproof.log"
         with open(self.log, "w") as log:
             self.harness = subprocess.Popen(
@@ -69,10 +67,9 @@ class Cluster:
     def __enter__(self):
         with contextlib.ExitStack() as undo:
             undo.callback(self.__exit__)
-            self.starter = self._await(lambda: next(iter(self._find("start-replicas")), None))
+            self.starter = self._await(lambda: next(iter(self._find(self.starter_name)), None))
             self.network = LabNetwork(self.starter.pid)
-            self.service = Address(self, "127.0.0.1", NODE_PORT)
-            self.await_replicas()
+            self.await_ready()
             undo.pop_all()
         return self
 
@@ -104,7 +101,21 @@ class Cluster:
     def kubectl(self, *words):
         return self.run("/run/kubernetes/kubectl", "--namespace=refbox", *words).stdout
 
-    def await_replicas(self):
+    def await_ready(self):
+        self._await(lambda: (self.starter.proc / "root/run/kubernetes/ready").exists())
+
+
+class Cluster(Lab):
+    def __init__(self, folder, config):
+        super().__init__(folder, ["/opt/preset/start-replicas", "2", "{refbox}", "{runsc}", "{ca}"],
+                         keys=[KEY_A, KEY_B], approver_key=APPROVER_KEY, operator_key=OPERATOR_KEY,
+                         files={"/etc/refbox/config.json": {"mode": "0600", "content": config}})
+
+    @property
+    def service(self):
+        return Address(self, "127.0.0.1", NODE_PORT)
+
+    def await_ready(self):
         self._await(lambda: self.run("/opt/preset/replicas-ready", check=False).returncode == 0)
 
     def replica(self, ordinal):
@@ -131,7 +142,7 @@ class Cluster:
         finally:
             self.run("rm", log)
             self.run("mv", f"{log}.kept", log)
-            self.await_replicas()
+            self.await_ready()
 
     @contextlib.contextmanager
     def cut_off(self, ordinal, host):
@@ -144,4 +155,4 @@ class Cluster:
         finally:
             self.run("iptables", "-D", *rule, network_of=supervisor)
             wait_until(self.replica(ordinal).is_ready, "the replica is ready again")
-            self.await_replicas()
+            self.await_ready()

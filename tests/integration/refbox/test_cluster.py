@@ -30,7 +30,7 @@ def cluster(tmp_path_factory):
 def replicas(cluster):
     """Each replica's own address. Afterwards no sandbox, switch or block is left."""
     yield cluster.replica(0), cluster.replica(1)
-    cluster.await_replicas()
+    cluster.await_ready()
     service = cluster.service
     service.operator("/v1/incidents/unblock", image=IMAGE)
     assert service.operator("/v1/kill", scope="all").status == 200

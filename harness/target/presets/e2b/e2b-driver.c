@@ -28,7 +28,8 @@ static void become_client(int listener)
 	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		dup2(null, fd);
-	if (setsid() >= 0 && dup2(listener, LISTENER_FD) >= 0 && fcntl(LISTENER_FD, F_SETFD, 0) == 0)
+	if (setsid() >= 0 && dup2(listener, LISTENER_FD) >= 0 &&
+	    fcntl(LISTENER_FD, F_SETFD, 0) == 0)
 		execlp("node", "node", CLIENT, NULL);
 	_exit(FAILED);
 }
@@ -88,7 +89,8 @@ int main(int argc, char **argv)
 		for (size_t left = ntohl(number), len; left; left -= len) {
 			len = MIN(left, sizeof piece);
 			read_all(client, piece, len);
-			write_all(kind == STDOUT_FILENO ? STDOUT_FILENO : STDERR_FILENO, piece, len);
+			write_all(kind == STDOUT_FILENO ? STDOUT_FILENO : STDERR_FILENO, piece,
+			          len);
 		}
 	}
 }
