@@ -50,7 +50,7 @@ def shape_of(node):
     if "const" in node:
         return f"`{json.dumps(node['const'])}`"
     if choices := [shape_of(each) for each in node.get("anyOf", node.get("oneOf", []))]:
-        if any(choices):
+        if all(choices):
             return "; or ".join(dict.fromkeys(filter(None, choices)))
     kinds = node.get("type", [])
     words = [" or ".join(TYPES.get(kind, kind)
