@@ -141,7 +141,7 @@ static int read_acl(struct reader *reader, json_t *words, struct error *err)
 	json_t *acl = json_object_get(acls, name);
 	for (size_t i = 3; i < json_array_size(words); i++) {
 		const char *word = word_at(words, i);
-		if (strchr("\"'", *word))
+		if (*word == '"' || *word == '\'')
 			TRY(add_list(reader, acl, words, i, err));
 		else if (!strchr("-+", *word))
 			add_value(acl, word, strlen(word));
