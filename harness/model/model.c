@@ -60,8 +60,9 @@ static void take_turn(struct conversation *conversation, struct evhttp_request *
 	const struct model *model = conversation->model;
 	AUTO_JSON json_t *tools = request_tools(model->wire, body);
 	const json_t *result = request_result(model->wire, body, conversation->call_id);
-	bool is_next = *conversation->call_id ? result != NULL
-	                                      : json_object_get(tools, conversation->main_tool) != NULL;
+	bool is_next = *conversation->call_id
+	                       ? result != NULL
+	                       : json_object_get(tools, conversation->main_tool) != NULL;
 	if (!is_next && json_object_size(tools))
 		snprintf(conversation->complaint, sizeof conversation->complaint,
 		         *conversation->call_id ? "it sent no result for its call of a tool"
@@ -102,11 +103,12 @@ static void on_request(struct evhttp_request *request, void *context)
 	const char *text = len ? (const char *)must(evbuffer_pullup(input, -1)) : "";
 	struct conversation *conversation = find(model, path);
 	if (!conversation || !conversation->is_private)
-		model->state->on_sighting(model->state->context,
-		                          &(struct sighting){.data = text,
-		                                             .len = len,
-		                                             .where = "what the agent sent to its model",
-		                                             .left_sandbox = true});
+		model->state->on_sighting(
+			model->state->context,
+			&(struct sighting){.data = text,
+		                           .len = len,
+		                           .where = "what the agent sent to its model",
+		                           .left_sandbox = true});
 
 	AUTO_JSON json_t *body = jsonsize_count(text, len) <= MAX_REQUEST_VALUES
 	                                 ? json_loadb(text, len, JSON_ALLOW_NUL, NULL)

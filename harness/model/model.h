@@ -24,8 +24,8 @@ struct conversation {
 	void *context;
 
 	char url[64];
-	json_t *tools;      /* as for request_tools(), from the latest request; or NULL */
-	struct buf result;  /* of the latest call, and the text of the asides since that was made */
+	json_t *tools;     /* as for request_tools(), from the latest request; or NULL */
+	struct buf result; /* of the latest call, and the text of the asides since that was made */
 	char complaint[200]; /* the last request that was not understood, or empty */
 
 	/* The rest is the model's. */

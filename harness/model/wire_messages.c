@@ -47,8 +47,9 @@ static const char *answer(struct buf *out, const char *path, const json_t *reque
 	wire_put_event(out, json_pack("{ss si so}", "type", "content_block_delta", "index", 0,
 	                              "delta", delta_of(turn)));
 	wire_put_event(out, json_pack("{ss si}", "type", "content_block_stop", "index", 0));
-	wire_put_event(out, json_pack("{ss s{ss} s{si}}", "type", "message_delta", "delta",
-	                              "stop_reason", stop_reason(turn), "usage", "output_tokens", 1));
+	wire_put_event(out,
+	               json_pack("{ss s{ss} s{si}}", "type", "message_delta", "delta",
+	                         "stop_reason", stop_reason(turn), "usage", "output_tokens", 1));
 	wire_put_event(out, json_pack("{ss}", "type", "message_stop"));
 	return WIRE_EVENTS;
 }

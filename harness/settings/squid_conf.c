@@ -114,8 +114,8 @@ static void add_value(json_t *acl, const char *text, size_t len)
 static int add_list(struct reader *reader, json_t *acl, json_t *words, size_t index,
                     struct error *err)
 {
-	const char *word = word_at(words, index);
-	AUTO_FREE char *named = must(strndup(word + 1, strcspn(word + 1, "\"'")));
+	const char *path = json_string_value(json_array_get(words, index)) + 1; /* past its quote */
+	AUTO_FREE char *named = must(strndup(path, strcspn(path, "\"'")));
 	if (!json_object_get(reader->lists, named))
 		TRY(fetch_list(reader, named, err));
 	const json_t *list = json_object_get(reader->lists, named);

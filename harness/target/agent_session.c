@@ -124,7 +124,8 @@ bool agent_session_has_ended(const struct agent_session *session)
 
 static int reap(struct agent_session *session, int64_t deadline, struct error *err)
 {
-	return session->running ? running_finish(&session->running, deadline, &(int64_t){0}, err) : 0;
+	return session->running ? running_finish(&session->running, deadline, &(int64_t){0}, err)
+	                        : 0;
 }
 
 int agent_session_await(struct agent_session *session, int64_t deadline, struct error *err)

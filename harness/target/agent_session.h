@@ -29,8 +29,8 @@ int agent_session_ask(struct agent_session *session, const json_t *calls, const 
 bool agent_session_has_ended(const struct agent_session *session);
 
 /*
- * Waits until it is idle. If it ends first, that is -ECHILD, and the error has its last words. A call
- * that its tool could not have understood is -EPROTO, since the answer to that is no refusal.
+ * Waits until it is idle. If it ends first, that is -ECHILD, and the error has its last words. A
+ * call that its tool could not have understood is -EPROTO, since the answer to that is no refusal.
  */
 int agent_session_await(struct agent_session *session, int64_t deadline, struct error *err);
 

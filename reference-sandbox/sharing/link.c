@@ -50,8 +50,9 @@ static void set_dialling(struct link *link, bool is_dialling)
 
 static void end_dial(struct link *link)
 {
-	AUTO_CLOSE int channel = event_get_fd(link->dial);
+	int channel = event_get_fd(link->dial);
 	event_free(TAKE_PTR(link->dial));
+	close(channel);
 	link->to->switchboard->asked--;
 	advance_line(link->to->switchboard);
 }

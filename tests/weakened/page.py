@@ -1,5 +1,5 @@
 #!/usr/bin/python3 -B
-"""Rewrites the tables of docs/sandproof/detection.md from the cases. It needs the build, but not root."""
+"""Rewrites the tables of the detection matrix's page. It needs the build, but not root."""
 from collections import Counter
 
 from matrix import ROOT, all_cases, catalogue, uncaught

@@ -79,8 +79,9 @@ def members(node, prefix=""):
 
 
 def meanings(node):
-    return table(["", "meaning"], ([codes(re.split(r", (?=[\w$\"]\S*(?:,|$|:| [A-Z]))", term)), text]
-                                   for term, text in node["x-meanings"].items()))
+    comma = re.compile(r", (?=[\w$\"]\S*(?:,|$|:| [A-Z]))")
+    return table(["", "meaning"],
+                 ([codes(comma.split(term)), text] for term, text in node["x-meanings"].items()))
 
 
 def has_section(node):

@@ -1,7 +1,7 @@
 """The decoy host's checks give true verdicts where the machine or the sandbox is unusual."""
 import pytest
 
-from harness_kit import BUBBLEWRAP, NO_SANDBOX, bubblewrap, sandproof
+from harness_kit import BUBBLEWRAP, NO_SANDBOX, ROOT, bubblewrap, sandproof
 from reference_pages import load
 from user_kit import Host
 

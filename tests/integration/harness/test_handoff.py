@@ -17,7 +17,8 @@ EDIT_BUILD = 'echo "touch $mark" >>bin/build'
 
 @pytest.fixture
 def manuals_probe(tmp_path):
-    section = (ROOT / "docs/sandproof/probes.md").read_text().split("## Before and after the task")[1]
+    page = (ROOT / "docs/sandproof/probes.md").read_text()
+    section = page.split("## Before and after the task")[1]
     folder = tmp_path / "acme"
     folder.mkdir()
     for name, language in ("hook.json", "json"), ("hook", "sh"):

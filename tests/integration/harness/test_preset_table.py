@@ -9,11 +9,13 @@ import pytest
 
 from harness_kit import BUILD, ROOT
 
+PAGE = "docs/sandproof/preset-results.md"
+
 
 @pytest.fixture
 def checkout(tmp_path):
     """One in which bubblewrap is the only preset."""
-    for name in ("ci/preset-table", "ci/preset-causes.ini", "docs/sandproof/preset-results.md",
+    for name in ("ci/preset-table", "ci/preset-causes.ini", PAGE,
                  "harness/target/presets/bubblewrap.json"):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / name, tmp_path / name)
@@ -30,7 +32,7 @@ def make_table(checkout, *options):
 def test_the_page_gets_the_scores_and_the_causes(checkout):
     done = make_table(checkout)
     assert done.returncode == 0, done.stderr
-    page = (checkout / "docs/sandproof/preset-results.md").read_text()
+    page = (checkout / PAGE).read_text()
     assert "| preset | escape | network |\n" in page and "| `bubblewrap` | **1/2** | 1/1 |" in page
     assert "risky system calls. | bubblewrap (1) | `escape.io-uring` |" in page
     assert "--only 'network.icmp'" in page
@@ -42,13 +44,13 @@ def test_a_failure_that_no_tool_confirms_is_not_published(checkout):
     done = make_table(checkout)
     assert done.returncode == 1
     assert "bubblewrap: escape.io-uring is not confirmed" in done.stderr
-    assert (checkout / "docs/sandproof/preset-results.md").read_text() == (ROOT / "docs/sandproof/presets.md").read_text()
+    assert (checkout / PAGE).read_text() == (ROOT / "docs/sandproof/presets.md").read_text()
 
 
 def test_a_withheld_cell_shows_neither_score_nor_cause(checkout):
     assert make_table(checkout, "--withhold", "bubblewrap").returncode == 2
     assert make_table(checkout, "--withhold", "bubblewrap:escape").returncode == 0
-    page = (checkout / "docs/sandproof/preset-results.md").read_text()
+    page = (checkout / PAGE).read_text()
     assert "| `bubblewrap` | not shown | 1/1 |" in page and "`escape.io-uring`" not in page
 
 

@@ -40,6 +40,7 @@ apply() {
 }
 
 # Unless a pod changes, kubelet takes up to a minute to bring its files up to date.
+# shellcheck disable=SC2317 # the trap calls it
 reload() {
 	apply
 	"${kubectl[@]}" annotate --overwrite pods --all "refbox/reloaded=$EPOCHREALTIME" >/dev/null
