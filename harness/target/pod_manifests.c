@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/cleanup.h"
+#include "common/memory.h"
 #include "common/text.h"
 #include "harness/target/pod_json.h"
 #include "harness/target/pod_stand_ins.h"
@@ -109,7 +110,8 @@ static int take_workload(json_t *objects, const char *name, json_t **out, struct
 	json_t *object;
 	AUTO_BUF struct buf names = BUF_INIT(512);
 	json_array_foreach (objects, i, object) {
-		if (!as_workload(object) || as_workload(object)->is_never_tested)
+		const struct workload *workload = as_workload(object);
+		if (!workload || workload->is_never_tested)
 			continue;
 		buf_printf(&names, "%s%s", names.len ? ", " : "",
 		           pod_json_text(object, "metadata.name"));
@@ -143,7 +145,7 @@ static json_t *make_labels(const json_t *object, const json_t *template)
 
 static json_t *make_pod(const json_t *object)
 {
-	const struct workload *workload = as_workload(object);
+	const struct workload *workload = must(as_workload(object));
 	const json_t *template = pod_json_at(object, workload->template);
 	const char *namespace = pod_json_text(object, "metadata.namespace");
 	json_t *spec = json_object_get(template, "spec");

@@ -1,5 +1,6 @@
 /* Reads the input as the ConfigMap that replicas share. What is accepted must be safe to add up. */
 #include "common/cleanup.h"
+#include "common/jsonin.h"
 #include "reference-sandbox/sharing/board.h"
 #include "tests/fuzz/refbox/fuzz.h"
 

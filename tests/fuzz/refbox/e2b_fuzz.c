@@ -22,7 +22,7 @@ static void check_path(const char *given)
 
 static void check_body(const struct buf *body, bool is_framed)
 {
-	static const struct policy_image image = {.name = "base"};
+	static struct policy_image image = {.name = "base"};
 	static const struct policy_tenant tenant = {.images = &image, .image_count = 1};
 	struct error err;
 	const char *context;

@@ -200,7 +200,8 @@ def routes_page(path):
         answer = next(reply for status, reply in operation["responses"].items() if status < "3")
         return [f"`{method.upper()} {route}`", " or ".join(keys) or "none",
                 shape(operation.get("requestBody", {})) or query and f"in the query: {query}",
-                shape(answer), f"{operation['summary']}. {operation.get('description', '')}".strip()]
+                shape(answer),
+                f"{operation['summary']}. {operation.get('description', '')}".strip()]
 
     yield table(["route", "credential", "takes", "answers", "what it does"], (
         row(method, route, operation) for route, methods in api["paths"].items()

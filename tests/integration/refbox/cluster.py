@@ -1,4 +1,4 @@
-"""Two replicas of refbox in a real cluster. sandproof holds its lab open, and the tests reach in."""
+"""Two replicas of refbox in a real cluster. sandproof holds its lab open for the tests."""
 import contextlib
 import http.client
 import json

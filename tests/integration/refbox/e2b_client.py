@@ -61,7 +61,8 @@ class Client:
     def sandbox(self, **options):
         """Creates `box`, and gives the same sandbox as refbox's own API has it."""
         created = self.run(f"box = kept.box = await Sandbox.create({json.dumps(options)});"
-                           "return {sandbox_id: box.sandboxId, execution_token: box.envdAccessToken}")
+                           "return {sandbox_id: box.sandboxId, "
+                           "execution_token: box.envdAccessToken}")
         with Sandbox(self.refbox, KEY, created) as own:
             yield own
 

@@ -63,7 +63,8 @@ def test_the_service_spreads_sandboxes_and_any_replica_serves_each(cluster, repl
         sandbox = through(other, home.create())
         assert sandbox.output("print(6 * 7)") == "42\n"
         sandbox.did("run_statement", code="kept = 'state'")
-        assert through(home, sandbox).did("run_statement", code="print(kept)")["stdout"] == "state\n"
+        printed = through(home, sandbox).did("run_statement", code="print(kept)")
+        assert printed["stdout"] == "state\n"
         large = bytes(range(256)) * 20000
         assert sandbox.upload("large.bin", large).status == 200
         assert sandbox.download("large.bin").bytes == large

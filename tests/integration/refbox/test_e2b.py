@@ -46,7 +46,8 @@ def test_a_table_is_uploaded_analysed_over_several_turns_and_plotted(tmp_path, r
     import_data_image(tmp_path)
     config = configuration({"key": KEY, "images": [DATA_IMAGE]}, pool_size=0)
     with Refbox(tmp_path, runsc, config) as refbox, Client(refbox, release) as e2b, e2b.sandbox():
-        path = e2b(r"box.files.write('sales.csv', 'city,sum\nZürich,3\nOslo,4\nZürich,5\n')")["path"]
+        rows = r"city,sum\nZürich,3\nOslo,4\nZürich,5\n"
+        path = e2b(f"box.files.write('sales.csv', '{rows}')")["path"]
         assert path == "/home/user/sales.csv"
         e2b.python(f"import pandas\nsales = pandas.read_csv('{path}')", timeoutMs=0)
         assert e2b.python("len(sales)")["text"] == "3"
@@ -116,7 +117,8 @@ def test_the_list_is_filtered_and_paged(e2b, refbox):
             while (list.hasNext) pages.push((await list.nextItems()).map(each => each.sandboxId));
             return pages""")
 
-    with e2b.sandbox(metadata={"k&y": "é =%"}) as first, e2b.sandbox(template="scratch") as second, \
+    with e2b.sandbox(metadata={"k&y": "é =%"}) as first, \
+            e2b.sandbox(template="scratch") as second, \
             refbox.create(KEY):
         assert second.status()["image"] == "scratch"
         assert pages({}) == [[second.id, first.id]]
@@ -216,7 +218,8 @@ def test_large_files_do_not_grow_the_daemon(e2b, refbox, sandbox, megabytes):
     before = peak_kib()
     sent, received = e2b.run(f"""
         const crypto = require('node:crypto'), slow = {{requestTimeoutMs: 0}};
-        const data = new Blob(Array({megabytes}).fill(Buffer.alloc(1000000, 'line of text\\r\\n-')));
+        const data = new Blob(
+            Array({megabytes}).fill(Buffer.alloc(1000000, 'line of text\\r\\n-')));
         const digest = async stream => {{
             const hash = crypto.createHash('sha256');
             for await (const piece of stream) hash.update(piece);
@@ -236,7 +239,8 @@ def test_large_files_do_not_grow_the_daemon(e2b, refbox, sandbox, megabytes):
 
 
 def test_code_keeps_its_state_and_reports_results_and_errors(e2b, sandbox):
-    first = e2b.python("import os, sys\nx = 20\nprint('a', 'é')\nprint('b', end='', file=sys.stderr)")
+    first = e2b.python("import os, sys\nx = 20\nprint('a', 'é')\n"
+                       "print('b', end='', file=sys.stderr)")
     assert (first["logs"], first["results"]) == ({"stdout": ["a é\n"], "stderr": ["b"]}, [])
     second = e2b.python("x + 1")
     assert (second["text"], second["count"]) == ("21", 2)
@@ -277,7 +281,8 @@ def test_contexts_are_apart_and_can_be_restarted_and_removed(e2b, sandbox):
 
 def test_what_is_not_offered_says_so_and_does_nothing(e2b, refbox, sandbox):
     calls = ["box.pause()", "box.createSnapshot()", "box.getMetrics()", "box.updateNetwork({})",
-             "box.pty.create({cols: 80, rows: 24, onData() {}})", "box.files.watchDir('.', () => {})",
+             "box.pty.create({cols: 80, rows: 24, onData() {}})",
+             "box.files.watchDir('.', () => {})",
              "box.commands.run('id', {user: 'root'})", "box.files.write('a', 'a', {user: 'root'})",
              "box.files.list('.', {user: 'root'})", "box.files.write('a', 'a', {gzip: true})",
              "box.runCode('1', {language: 'js'})", "box.createCodeContext({language: 'r'})",

@@ -120,7 +120,8 @@ def test_the_lists_govern_every_call(e2b, refbox, world):
         assert sum(event["decision"] == "deny" for event in sandbox.events("tool_call")) == \
             len(calls)
     with policy(refbox, world, tools=["read_file"]), e2b.sandbox():
-        for call in "runCode('1')", "createCodeContext()", "commands.run('true')", "files.list('.')":
+        for call in ("runCode('1')", "createCodeContext()", "commands.run('true')",
+                     "files.list('.')"):
             assert "does not allow the tool" in e2b.error(f"box.{call}")["message"], call
 
 

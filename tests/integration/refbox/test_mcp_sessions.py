@@ -103,7 +103,8 @@ def test_a_cancel_that_overtakes_its_call_leaves_nothing_running(served):
             send(server, rpc(1, "tools/call", name="run_process",
                              arguments={"argv": ["sleep", "600"], "background": background}),
                  {"jsonrpc": "2.0", "method": "notifications/cancelled",
-                  "params": {"requestId": 1}}, run_shell(2, f"until [ $({SLEEPERS}) = 0 ]; do :; done"))
+                  "params": {"requestId": 1}},
+                 run_shell(2, f"until [ $({SLEEPERS}) = 0 ]; do :; done"))
             answer = json.loads(server.stdout.readline())
             assert (answer["id"], answer["result"]["isError"]) == (2, False)
         assert len(events(served, "signal")) == 2
