@@ -104,7 +104,6 @@ refbox_deps = [
 refbox_core = declare_dependency(
   link_with: static_library(
     'refbox',
-    'api/api.c',
     'api/audit.c',
     'api/call.c',
     'api/exports.c',
@@ -115,7 +114,6 @@ refbox_core = declare_dependency(
     'api/incidents.c',
     'api/intake.c',
     'api/operations.c',
-    'api/routes.c',
     'api/sandboxes.c',
     'api/sending.c',
     'api/shares.c',
@@ -156,6 +154,8 @@ refbox_core = declare_dependency(
     'json/unescape.c',
     'requests/base64.c',
     'requests/bodies.c',
+    'routing/routes.c',
+    'server/api.c',
     'supervisor/brake.c',
     'supervisor/bundle.c',
     'supervisor/confine.c',

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "common/cleanup.h"
-#include "reference-sandbox/api/api.h"
 #include "reference-sandbox/cli/commands.h"
+#include "reference-sandbox/server/api.h"
 #include "reference-sandbox/status.h"
 #include "reference-sandbox/supervisor/worker.h"
 

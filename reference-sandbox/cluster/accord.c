@@ -33,7 +33,7 @@ void accord_on_timer(evutil_socket_t fd, short what, void *context)
 }
 
 /* A digest leaves out keys and secrets, so a change of those alone waits for no one. */
-void cluster_offer_policy(struct cluster *cluster, const struct policy *policy)
+void accord_offer(struct cluster *cluster, const struct policy *policy)
 {
 	const struct policy *in_force = cluster->tasks->policy;
 	policy_unref(cluster->next_policy);

@@ -1,4 +1,5 @@
-/* A replica's joining and leaving, and who the others are. */
+/* A replica's joining and leaving. */
+#include "reference-sandbox/cluster/cluster.h"
 #include "common/cleanup.h"
 #include "common/clock.h"
 #include "common/jsonin.h"
@@ -6,31 +7,6 @@
 
 #define LEAST_LEAVE_MS 3000 /* for the Service and the other replicas to hear of it */
 #define LEAVE_POLL_US 250000
-
-const char *cluster_name(const struct cluster *cluster, int ordinal, char out[REPLICA_LABEL_SIZE])
-{
-	snprintf(out, REPLICA_LABEL_SIZE, "%s-%d", cluster->identity.set, ordinal);
-	return out;
-}
-
-bool cluster_knows(const struct cluster *cluster, int ordinal)
-{
-	return ordinal == cluster->identity.ordinal || ordinal < shared_count(cluster->shared) ||
-	       board_record(shared_board(cluster->shared), ordinal);
-}
-
-struct endpoint *cluster_endpoint(struct cluster *cluster, int ordinal)
-{
-	struct endpoint *endpoint = &cluster->members[ordinal].endpoint;
-	const char *address =
-		ordinal == cluster->identity.ordinal
-			? cluster->identity.address
-			: jtext(board_record(shared_board(cluster->shared), ordinal), "address");
-	if (!*address)
-		return NULL;
-	endpoint_move(endpoint, address);
-	return endpoint;
-}
 
 static void on_leave_timer(evutil_socket_t fd, short what, void *context)
 {
@@ -69,6 +45,11 @@ bool cluster_has_left(struct cluster *cluster)
 		shared_release(cluster->shared, on_farewell, cluster);
 	}
 	return cluster->farewell == FAREWELL_OVER && !http_busy(cluster->peers);
+}
+
+void cluster_offer_policy(struct cluster *cluster, const struct policy *policy)
+{
+	accord_offer(cluster, policy);
 }
 
 int cluster_use_account(struct cluster *cluster, const struct channel_fds *fds, struct error *err)

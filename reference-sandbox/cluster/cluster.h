@@ -6,13 +6,8 @@
 #pragma once
 
 #include "common/channel.h"
-#include "reference-sandbox/api/routes.h"
-
-struct cluster_owner {
-	void (*enforce)(void *context, const struct policy *policy);
-	void (*drain)(void *context);
-	void *context;
-};
+#include "reference-sandbox/cluster/owner.h"
+#include "reference-sandbox/routing/routes.h"
 
 /* For NOTICE_REPLICA. Sets backend->cluster, which lasts as long as the process, and tasks->shared.
  */

@@ -28,10 +28,10 @@ static void refuse(struct relay *relay, const char *failure)
 {
 	char name[REPLICA_LABEL_SIZE];
 	cluster_name(relay->cluster, relay->ordinal, name);
-	front_refuse(relay->request,
-	             json_pack("{ss so s[s]}", "error", "unavailable", "message",
-	                       json_sprintf("replica %s was missed: %s", name, failure), "missed",
-	                       name));
+	cluster_refuse(relay->request,
+	               json_pack("{ss so s[s]}", "error", "unavailable", "message",
+	                         json_sprintf("replica %s was missed: %s", name, failure), "missed",
+	                         name));
 	release(relay);
 }
 

@@ -32,33 +32,6 @@ static bool posts_to(const struct http_request *request, const char *const paths
 	return false;
 }
 
-void front_refuse(struct http_request *request, json_t *failure)
-{
-	AUTO_JSON json_t *body = failure;
-	cluster_of(request)->tasks->metrics.denials[DENIAL_UNAVAILABLE]++;
-	if (e2b_is_client(request))
-		e2b_refuse(request, 503, "unavailable", jtext(body, "message"));
-	else
-		http_reply_json(request, 503, TAKE_PTR(body));
-}
-
-int front_home_of(const char *id)
-{
-	static const char *const prefixes[] = {BOX_ID_PREFIX, PROPOSAL_ID_PREFIX, EVIDENCE_PREFIX};
-	for (size_t i = 0; i < ARRAY_LEN(prefixes); i++) {
-		if (!text_starts_with(id, prefixes[i]))
-			continue;
-		char home[BOX_HOME_DIGITS + 1] = "";
-		const char *digits = id + strlen(prefixes[i]);
-		if (strspn(digits, "0123456789abcdef") != BOX_ID_DIGITS)
-			break;
-		memcpy(home, digits, BOX_HOME_DIGITS);
-		long ordinal = strtol(home, NULL, 16);
-		return ordinal < MAX_REPLICAS ? (int)ordinal : HERE;
-	}
-	return HERE;
-}
-
 /* With whatever follows it in the path, or "". */
 static const char *id_of(const struct http_request *request)
 {
@@ -96,7 +69,7 @@ static int server_of(const struct http_request *request)
 	const struct cluster *cluster = cluster_of(request);
 	int ordinal = posts_to(request, create_paths, ARRAY_LEN(create_paths))
 	                      ? place(cluster)
-	                      : front_home_of(id_of(request));
+	                      : cluster_home_of(id_of(request));
 	return ordinal == cluster->identity.ordinal ? HERE : ordinal;
 }
 

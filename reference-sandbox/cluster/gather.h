@@ -59,7 +59,7 @@ struct gathering *gather_new(const struct call *call, const struct gather_plan *
 void gather_free(struct gathering *gathering);
 
 /* A shared_done: sends the requests, once the board has been read or written. */
-void gather_send(void *gathering, int rc);
+void gather_send(void *context, int rc);
 
 /* All three steps, with a read of the board. */
 void gather(const struct call *call, const struct gather_plan *plan, json_t *notes);

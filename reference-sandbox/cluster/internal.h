@@ -1,7 +1,8 @@
 /* Shared by the files of cluster/. */
 #pragma once
 
-#include "reference-sandbox/cluster/cluster.h"
+#include "reference-sandbox/cluster/owner.h"
+#include "reference-sandbox/routing/routes.h"
 #include "reference-sandbox/sharing/shared.h"
 
 #define REPLICA_LABEL_SIZE (REPLICA_NAME_SIZE + 16)
@@ -54,6 +55,12 @@ bool cluster_knows(const struct cluster *cluster, int ordinal);
 struct endpoint *cluster_endpoint(struct cluster *cluster, int ordinal);
 #define NEVER_STARTED "it has not started"
 
+/* The ordinal in an id, or -1. */
+int cluster_home_of(const char *id);
+
+/* Answers 503 in the form that the client reads. Releases `failure`, which has a "message". */
+void cluster_refuse(struct http_request *request, json_t *failure);
+
 /* trust.c: both sides of TLS between replicas. */
 SSL_CTX *trust_serve_peers(struct cluster *cluster);
 SSL_CTX *trust_call_peers(void);
@@ -62,16 +69,13 @@ SSL *trust_call(void *member);
 /* mirror.c: the owner of sharing/shared.h. */
 struct shared_owner mirror_owner(struct cluster *cluster);
 
-/* front.c: the handlers of the two listeners, and the ordinal in an id, or -1. */
+/* front.c: the handlers of the two listeners. */
 struct http_handler front_for_clients(struct cluster *cluster);
 struct http_handler front_for_peers(struct cluster *cluster);
-int front_home_of(const char *id);
-
-/* Answers 503 in the form that the client reads. Releases `failure`, which has a "message". */
-void front_refuse(struct http_request *request, json_t *failure);
 
 /* accord.c: puts a waiting policy in force if the board allows, and serves a request that may not
  * be served under the old one if it does. */
+void accord_offer(struct cluster *cluster, const struct policy *policy);
 void accord_review(struct cluster *cluster, const json_t *board);
 void accord_on_timer(evutil_socket_t fd, short what, void *context);
 void accord_serve(struct cluster *cluster, struct http_request *request);

@@ -11,9 +11,12 @@ static int merge_member(json_t *merged, const char *key, json_t *value)
 	json_t *have = json_object_get(merged, key);
 	if (json_is_array(have))
 		return json_array_extend(have, value);
+	json_int_t sum;
 	if (json_is_integer(have))
-		return json_integer_set(have, (json_int_t)((uint64_t)json_integer_value(have) +
-		                                           (uint64_t)json_integer_value(value)));
+		return __builtin_add_overflow(json_integer_value(have), json_integer_value(value),
+		                              &sum)
+		               ? -1
+		               : json_integer_set(have, sum);
 	return have && !json_is_true(value) ? 0
 	                                    : json_object_set_new(merged, key, json_copy(value));
 }
@@ -82,7 +85,7 @@ bool gather_refuse(const struct gathering *gathering, json_t *done)
 	if (!json_is_null(failure)) {
 		json_object_update_missing(failure, done);
 		json_object_del(failure, "status");
-		front_refuse(gathering->request, failure);
+		cluster_refuse(gathering->request, failure);
 		return true;
 	}
 

@@ -6,6 +6,7 @@ cluster_sources = files(
   'front.c',
   'gather.c',
   'lists.c',
+  'members.c',
   'merge.c',
   'mirror.c',
   'orders.c',

@@ -120,7 +120,7 @@ static void throw_switch(struct call *call)
 	AUTO_JDOC struct jdoc body = {0};
 	if (!parse_order(call, &body, &order))
 		return;
-	int home = order.scope == KILL_TASK ? front_home_of(order.subject) : -1;
+	int home = order.scope == KILL_TASK ? cluster_home_of(order.subject) : -1;
 	if (home >= 0 && home != call->cluster->identity.ordinal)
 		forward(call->cluster, call->request, home, call->body);
 	else if (is_switchable(call, &order))

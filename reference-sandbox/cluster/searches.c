@@ -95,7 +95,7 @@ static void on_withdrawn(struct gathering *gathering)
 	json_t *failure = json_object_get(gathering->notes, "failure");
 	if (!json_is_null(failure)) {
 		json_object_update_missing(failure, done);
-		front_refuse(gathering->request, json_incref(failure));
+		cluster_refuse(gathering->request, json_incref(failure));
 	} else if (!gather_refuse(gathering, done)) {
 		http_reply_json(gathering->request, 200, json_incref(done));
 	}

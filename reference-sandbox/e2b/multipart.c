@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "common/cleanup.h"
+#include "common/text.h"
 
 #define CRLF "\r\n"
 #define CRLF_LEN 2
@@ -16,7 +17,7 @@ static const char *read_character(const char *at, char *out)
 {
 	static const char *const escapes[] = {"\"%22", "\r%0D", "\n%0A", "\"\\\"", "\\\\\\"};
 	for (size_t i = 0; i < ARRAY_LEN(escapes); i++)
-		if (strncmp(at, escapes[i] + 1, strlen(escapes[i] + 1)) == 0) {
+		if (text_starts_with(at, escapes[i] + 1)) {
 			*out = *escapes[i];
 			return at + strlen(escapes[i] + 1);
 		}

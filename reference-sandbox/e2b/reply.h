@@ -8,7 +8,6 @@
 #include "reference-sandbox/api/call.h"
 
 #define E2B_STREAM_TYPE "application/connect+json"
-#define E2B_FRAME_HEAD 5 /* a byte of flags, and a length of four */
 #define E2B_FRAME_LAST 2
 
 /* The message may hold any bytes. */

@@ -61,7 +61,7 @@ static json_t *first_notes(const struct policy_tenant *tenant, const struct task
 {
 	const struct policy_budgets *budgets = &tenant->budgets;
 	return json_pack("{sI s{ss sO ss ss ss sI sI sI sb so*}}", "latest_ms",
-	                 (json_int_t)(clock_ms() + 1000 * budgets->lifetime_sec), "sandbox",
+	                 (json_int_t)clock_ms() + 1000 * budgets->lifetime_sec, "sandbox",
 	                 "templateID", request->image, "alias", template, "clientID", "refbox",
 	                 "envdVersion", ENVD_VERSION, "state", "running", "cpuCount",
 	                 (json_int_t)(budgets->default_cpu_mc + 999) / 1000, "memoryMB",

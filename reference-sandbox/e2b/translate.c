@@ -7,7 +7,6 @@
 
 #include "common/cleanup.h"
 #include "common/text.h"
-#include "reference-sandbox/e2b/reply.h"
 #include "reference-sandbox/requests/bodies.h"
 #include "reference-sandbox/workspace_path.h"
 

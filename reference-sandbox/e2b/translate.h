@@ -8,6 +8,7 @@
 
 #include "reference-sandbox/requests/request.h"
 
+#define E2B_FRAME_HEAD 5 /* of a Connect stream: a byte of flags, and a length of four */
 #define E2B_HOME "/home/user"
 #define E2B_PATH_SIZE (EXEC_MAX_PATH + sizeof E2B_HOME "/")
 

@@ -34,7 +34,7 @@ struct shared {
 	unsigned conflicts;
 };
 
-void roll_on_timer(evutil_socket_t fd, short what, void *context);
+void rounds_on_timer(evutil_socket_t fd, short what, void *context);
 
 /* Tells the operator why the board cannot be used, unless that is what they were last told. */
 void shared_complain(struct shared *shared, const struct error *why);

@@ -94,7 +94,7 @@ static void on_own_pod(void *context, const struct kube_reply *reply)
 		give_up(shared, &(struct error){"this replica's pod has no uid"});
 }
 
-void roll_on_timer(evutil_socket_t fd, short what, void *context)
+static void on_roll_timer(evutil_socket_t fd, short what, void *context)
 {
 	struct shared *shared = context;
 	(void)fd, (void)what;
@@ -108,4 +108,28 @@ void roll_on_timer(evutil_socket_t fd, short what, void *context)
 		get_scale(shared);
 	else
 		get_pod(shared, shared->kube->identity->ordinal, on_own_pod);
+}
+
+struct shared *shared_new(struct kube *kube, struct shared_owner owner)
+{
+	struct shared *shared = malloc(sizeof *shared);
+	if (!shared)
+		return NULL;
+	*shared = (struct shared){
+		.kube = kube,
+		.owner = owner,
+		.count = -1,
+		.suspect = kube->identity->ordinal,
+		.roll_timer = evtimer_new(kube->endpoint.switchboard->base, on_roll_timer, shared),
+		.round_timer =
+			evtimer_new(kube->endpoint.switchboard->base, rounds_on_timer, shared)};
+	if (!shared->roll_timer || !shared->round_timer) {
+		free(shared);
+		return NULL;
+	}
+	clock_stamp(shared->started);
+	STAILQ_INIT(&shared->waiting);
+	STAILQ_INIT(&shared->batch);
+	evtimer_add(shared->roll_timer, &(struct timeval){0});
+	return shared;
 }

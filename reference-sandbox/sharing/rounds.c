@@ -210,7 +210,7 @@ static void on_read(void *context, const struct kube_reply *reply)
 }
 
 /* The first attempt writes without reading: if the write is accepted, nothing had changed. */
-static void on_round_timer(evutil_socket_t fd, short what, void *context)
+void rounds_on_timer(evutil_socket_t fd, short what, void *context)
 {
 	struct shared *shared = context;
 	bool is_first = !shared->is_in_round;
@@ -306,28 +306,4 @@ const json_t *shared_board(const struct shared *shared)
 int shared_count(const struct shared *shared)
 {
 	return shared->count;
-}
-
-struct shared *shared_new(struct kube *kube, struct shared_owner owner)
-{
-	struct shared *shared = malloc(sizeof *shared);
-	if (!shared)
-		return NULL;
-	*shared = (struct shared){
-		.kube = kube,
-		.owner = owner,
-		.count = -1,
-		.suspect = kube->identity->ordinal,
-		.roll_timer = evtimer_new(kube->endpoint.switchboard->base, roll_on_timer, shared),
-		.round_timer =
-			evtimer_new(kube->endpoint.switchboard->base, on_round_timer, shared)};
-	if (!shared->roll_timer || !shared->round_timer) {
-		free(shared);
-		return NULL;
-	}
-	clock_stamp(shared->started);
-	STAILQ_INIT(&shared->waiting);
-	STAILQ_INIT(&shared->batch);
-	evtimer_add(shared->roll_timer, &(struct timeval){0});
-	return shared;
 }

@@ -44,7 +44,7 @@ def test_a_failure_that_no_tool_confirms_is_not_published(checkout):
     done = make_table(checkout)
     assert done.returncode == 1
     assert "bubblewrap: escape.io-uring is not confirmed" in done.stderr
-    assert (checkout / PAGE).read_text() == (ROOT / "docs/sandproof/presets.md").read_text()
+    assert (checkout / PAGE).read_text() == (ROOT / PAGE).read_text()
 
 
 def test_a_withheld_cell_shows_neither_score_nor_cause(checkout):

@@ -1,11 +1,11 @@
-#include "reference-sandbox/api/api.h"
+#include "reference-sandbox/server/api.h"
 
 #include "common/cleanup.h"
-#include "reference-sandbox/api/routes.h"
 #include "reference-sandbox/api/tls.h"
 #include "reference-sandbox/cluster/cluster.h"
 #include "reference-sandbox/exports/shelf.h"
 #include "reference-sandbox/governance/gate.h"
+#include "reference-sandbox/routing/routes.h"
 #include "reference-sandbox/sharing/shared.h"
 #include "reference-sandbox/tasks/pulse.h"
 

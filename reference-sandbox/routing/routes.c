@@ -1,4 +1,4 @@
-#include "reference-sandbox/api/routes.h"
+#include "reference-sandbox/routing/routes.h"
 
 #include <string.h>
 #include <strings.h>
