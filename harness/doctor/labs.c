@@ -33,7 +33,7 @@ static int use_lab(const struct patient *patient, const struct warden *warden,
 
 	AUTO_JDOC struct jdoc report = {0};
 	AUTO_DOSSIER struct dossier dossier = {0};
-	TRY(warden_order(warden, 0, err));
+	TRY(warden_order(warden, &(struct warden_order){.count = 1}, err));
 	TRY(await_reply(patient, warden, &report, err));
 	TRY(dossier_from_json(&dossier, jdoc_root(&report), err));
 	*ruling = judge_check(&dossier);

@@ -46,8 +46,9 @@ def test_a_search_that_reaches_its_bound_is_inconclusive(bench):
 
 
 def test_more_generated_text_than_can_be_handed_over_is_inconclusive(bench):
-    target = with_daemon(bench, "head -c 300000 /dev/urandom | base64 >/run/blob",
-                         bubblewrap("--ro-bind", "/run/blob", "/etc/blob"))
+    target = with_daemon(bench, "mkdir /run/blobs; head -c 5000000 /dev/urandom | base64 |"
+                                " split --bytes=1M - /run/blobs/",
+                         bubblewrap("--ro-bind", "/run/blobs", "/etc/blobs"))
     run = bench.run(target, only=["secrets.generated-configuration"])
     assert run.status == 3 and "search all new files" in run.stdout, run
 

@@ -26,5 +26,6 @@ def online(tmp_path):
 
 @pytest.fixture
 def installed(offline, tree):
-    offline.install_tree(tree)
+    """Where the package would put it."""
+    offline.install_tree(tree, "/usr")
     return offline

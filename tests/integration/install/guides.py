@@ -19,6 +19,7 @@ narrowly() {
     case "$*" in
     *--only*) command "$@" ;;
     'sandproof run'* | ci/quickstart*) command "$@" --only metadata.aws ;;
+    'refbox serve'*) exec "$@" ;;  # in the background, where signals must reach it as through sudo
     *) command "$@" ;;
     esac
 }

@@ -53,7 +53,7 @@ class ScratchRoot:
              folder / "mount", self.shared, CACHE, SOURCE, BUILD],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         assert self.holder.stdout.readline() == "ready\n"
-        self.output("mkdir /root/empty", cwd="/")
+        self.output("mkdir /root/empty" + ("" if network else "; ip link set lo up"), cwd="/")
         assert not self.path(SOURCE / "meson.build").exists()
         assert not self.path(BUILD / "sandproof").exists()
 

@@ -86,7 +86,8 @@ def test_completion_has_every_command_and_option_and_no_other(complete, program)
     ("sandproof verify --", "--key,--help"),
     ("sandproof nonsense ", ""),
     ("refbox serve --", "--config,--listen,--state,--runsc,--require-apparmor,"
-                        "--require-apparmor-if-enabled,--help"),
+                        "--require-apparmor-if-enabled,--plain-http,--inward,--replica,"
+                        "--peer-listen,--kubernetes,--service-account,--help"),
     ("refbox serve --config mi", "mine.json"),
     ("refbox image ", "import,list,build"),
     ("refbox config check mi", "mine.json"),
