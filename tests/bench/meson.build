@@ -1,5 +1,5 @@
 # `sudo meson test -C build --benchmark --verbose`; see docs/performance.md.
-foreach name : ['latency', 'statement', 'download', 'memory', 'neighbours', 'scaling', 'suite']
+foreach name : ['latency', 'statement', 'download', 'memory', 'neighbours', 'scaling', 'replicas', 'suite']
   benchmark(
     name,
     find_program('/usr/bin/python3'),
