@@ -68,7 +68,8 @@ def with_events(folder, count):
     """Writing them, reading them all back and verifying the chain."""
     def work():
         with refbox.create(timeout_sec=300) as sandbox:
-            sandbox.output(f"for n in range({count}): open(str(n), 'w').close()")
+            for start in range(0, count, 2_000):  # an exec logs only so many one by one
+                sandbox.output(f"for n in range(2000): open(str({start} + n), 'w').close()")
         after = 0
         while after is not None:
             connection.request("GET", f"{sandbox.path}/audit?after={after}",
