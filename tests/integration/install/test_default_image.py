@@ -8,7 +8,7 @@ import pytest
 
 from scratch_root import AS_USER, IMAGE, PATIENCE
 
-RECIPE = "/usr/local/libexec/sandproof/image/make-image"
+RECIPE = "/usr/libexec/sandproof/image/make-image"
 RUN = "sandproof run --only metadata.aws"
 USERS_RUN = f"{RUN} --target bubblewrap"  # refbox would need a cgroup
 SERVE = "refbox serve --listen 127.0.0.1:0 --state /run/refbox"
