@@ -51,29 +51,27 @@ static void set_lifetime(struct call *call)
 		tasks_set_lifetime(call->tasks, call->id, seconds, call_caller(call));
 }
 
-static void health(struct call *call)
+static void answer_probe(const struct call *call, const char *obstacle)
 {
-	const char *obstacle = tasks_closed(call->tasks);
-	if (!obstacle && call->tasks->runtime != RUNTIME_WORKS)
-		obstacle = "the last sandbox could not be started";
 	if (obstacle)
 		http_reply_error(call->request, 503, "unavailable", obstacle);
 	else
 		http_reply_json(call->request, 200, json_pack("{ss}", "status", "ok"));
 }
 
+static void health(struct call *call)
+{
+	answer_probe(call, tasks_ailment(call->tasks));
+}
+
 static void ready(struct call *call)
 {
-	const char *absence = tasks_absence(call->tasks);
-	if (absence)
-		http_reply_error(call->request, 503, "unavailable", absence);
-	else
-		http_reply_json(call->request, 200, json_pack("{ss}", "status", "ok"));
+	answer_probe(call, tasks_absence(call->tasks));
 }
 
 static void live(struct call *call)
 {
-	http_reply_json(call->request, 200, json_pack("{ss}", "status", "ok"));
+	answer_probe(call, NULL);
 }
 
 static void metrics(struct call *call)

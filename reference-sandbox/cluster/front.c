@@ -50,8 +50,7 @@ static int place(const struct cluster *cluster)
 	int64_t fewest = tasks->policy->max_sandboxes;
 	int best = HERE;
 	if (!shared_is_current(cluster->shared) ||
-	    (!tasks_closed(tasks) && tasks->runtime == RUNTIME_WORKS &&
-	     tasks_count(tasks, NULL) < tasks->policy->max_sandboxes))
+	    (!tasks_ailment(tasks) && tasks_count(tasks, NULL) < tasks->policy->max_sandboxes))
 		return HERE;
 	for (int ordinal = 0; ordinal < MAX_REPLICAS; ordinal++) {
 		if (ordinal == cluster->identity.ordinal ||

@@ -178,6 +178,14 @@ const char *tasks_closed(struct tasks *tasks)
 	return tasks->leaving ? "this replica is shutting down" : tasks_unavailable(tasks);
 }
 
+const char *tasks_ailment(struct tasks *tasks)
+{
+	const char *obstacle = tasks_closed(tasks);
+	if (!obstacle && tasks->runtime != RUNTIME_WORKS)
+		return "the last sandbox could not be started";
+	return obstacle;
+}
+
 int64_t tasks_count(const struct tasks *tasks, const char *tenant)
 {
 	int64_t count = 0;

@@ -95,6 +95,9 @@ const char *tasks_unavailable(struct tasks *tasks);
 /* Likewise for a new task. */
 const char *tasks_closed(struct tasks *tasks);
 
+/* Why a create would be refused or would probably fail, or NULL. */
+const char *tasks_ailment(struct tasks *tasks);
+
 /* Why requests had better go to another replica, or NULL. */
 const char *tasks_absence(const struct tasks *tasks);
 

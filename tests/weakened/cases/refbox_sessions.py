@@ -1,10 +1,6 @@
 """refbox with one fault in its sessions, or in the faces that are built on them."""
+from cases.budgets_governance import tools
 from matrix import weakened_refbox
-
-
-def tools(*names):
-    return [f"tools.{name}" for name in names]
-
 
 CASES = [
     weakened_refbox("operations-unlisted", "The tools obey the lists, and operations do not.",
