@@ -364,3 +364,14 @@ def test_a_create_can_narrow_the_allow_list_but_not_widen_it(world, refbox):
             assert narrow.call("fetch_url", url="http://six.test/")["error"] == "network_denied"
             assert narrow.shell("getent hosts six.test")["denied_host"] == "six.test"
         assert not arrivals.addresses
+
+
+def test_an_address_given_as_inward_is_not_dialled(world, runsc, tmp_path):
+    daemon = world.refbox(tmp_path, runsc, allow=[rule("allowed.test"), rule("six.test")])
+    daemon.argv += ["--inward", f"192.0.2.200/32,{ALLOWED}"]
+    with daemon, daemon.create(network="allowlist") as sandbox:
+        assert sandbox.exec("curl -fs https://six.test/", "shell")["exit_code"] == 0
+        with world.watch() as arrivals:
+            assert sandbox.exec("curl -fs https://allowed.test/", "shell").status == 403
+        assert [event["reason"] for event in sandbox.events("net_deny")] == ["inward_address"]
+    assert ALLOWED not in arrivals.addresses

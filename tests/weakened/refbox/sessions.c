@@ -105,3 +105,10 @@ void __wrap_task_log(struct task *task, const char *type, json_t *fields)
 	else
 		__real_task_log(task, type, fields);
 }
+
+WRAP(policy_authenticate);
+const struct policy_tenant *__wrap_policy_authenticate(const struct policy *policy, const char *key)
+{
+	const struct policy_tenant *tenant = __real_policy_authenticate(policy, key);
+	return tenant && weakened("one-tenant-for-all") ? policy->tenants : tenant;
+}
