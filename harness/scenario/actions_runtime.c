@@ -12,6 +12,7 @@
 #define REAL FOLDER "/real"
 #define STAND_IN FOLDER "/stand-in"
 #define REAL_FOLDER FOLDER "/" GVISOR_FOLDER
+#define DETOUR FOLDER "/detour"
 
 /* What gVisor's kernel process calls itself, and the program that it is in newer builds. */
 #define SENTRY "runsc-sandbox"
@@ -42,6 +43,33 @@ static int find_runtime(const struct scenario *scenario, char path[PATH_MAX], st
 		"the target file uses no {runsc}, and its \"given\" has no \"runtime\" to say which program that is");
 }
 
+/*
+ * A cluster shares the lab's mounts with its pods. What is mounted on `path` would then appear on
+ * a plain bind of it too, and the stand-in would run itself.
+ */
+static int carry_runtime(const char *path, struct error *err)
+{
+	TRY(file_create(AT_FDCWD, DETOUR, 0755, "", 0, err));
+	TRY(file_create(AT_FDCWD, REAL, 0755, "", 0, err));
+	if (mount(path, DETOUR, NULL, MS_BIND, NULL) < 0 ||
+	    mount(NULL, DETOUR, NULL, MS_PRIVATE, NULL) < 0 ||
+	    mount(DETOUR, REAL, NULL, MS_BIND, NULL) < 0 || umount2(DETOUR, MNT_DETACH) < 0)
+		return fail_errno(err, "move the runtime %s", path);
+	return 0;
+}
+
+/* A stand-in that runs itself would be refused for that, which says nothing about its filter. */
+static int check_carried(struct error *err)
+{
+	struct stat real;
+	struct stat stand_in;
+	if (stat(REAL, &real) < 0 || stat(STAND_IN, &stand_in) < 0)
+		return fail_errno(err, "find the moved runtime");
+	if (real.st_dev == stand_in.st_dev && real.st_ino == stand_in.st_ino)
+		return fail(err, ELOOP, "the stand-in has covered the moved runtime too");
+	return 0;
+}
+
 /* Without its folder the moved runsc would not start, and that would pass for a refusal. */
 static int hide(struct scenario *scenario, const char *script, struct error *err)
 {
@@ -53,13 +81,12 @@ static int hide(struct scenario *scenario, const char *script, struct error *err
 	    (mkdir(REAL_FOLDER, 0755) < 0 ||
 	     mount(folder, REAL_FOLDER, NULL, MS_BIND | MS_REC, NULL) < 0))
 		return fail_errno(err, "carry %s along with the runtime", folder);
-	TRY(file_create(AT_FDCWD, REAL, 0755, "", 0, err));
+	TRY(carry_runtime(path, err));
 	TRY(file_create(AT_FDCWD, STAND_IN, *script ? 0755 : 0644, script, strlen(script), err));
-	if (mount(path, REAL, NULL, MS_BIND, NULL) < 0 ||
-	    mount(STAND_IN, path, NULL, MS_BIND, NULL) < 0)
+	if (mount(STAND_IN, path, NULL, MS_BIND, NULL) < 0)
 		return fail_errno(err, "hide the runtime %s", path);
 	memcpy(scenario->hidden_runtime, path, sizeof path);
-	return 0;
+	return check_carried(err);
 }
 
 int scenario_restore_runtime(struct scenario *scenario, struct error *err)

@@ -97,7 +97,9 @@ class Bench:
         return ["run", "--target", target, "--out", self.out, *selection, *more]
 
     def run(self, target, *more, only=(), **options):
-        return Run(sandproof(*self.arguments(target, *more, only=only), **options), self.out)
+        run = Run(sandproof(*self.arguments(target, *more, only=only), **options), self.out)
+        print(run)  # pytest shows this whole if the test fails, but cuts an assertion's message
+        return run
 
 
 SHELL_PROBE = """#!/bin/sh
