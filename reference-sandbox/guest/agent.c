@@ -3,6 +3,7 @@
  * operations (see wire.h), with code under another user. It holds no secret, and the daemon
  * believes nothing it says. Whatever it cannot do ends it, and with it the sandbox.
  */
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/signalfd.h>
@@ -203,6 +204,25 @@ static int advance(void)
 	return wait_ms < 0 || (census_ms >= 0 && census_ms < wait_ms) ? census_ms : wait_ms;
 }
 
+/* Code takes memory fast, and must not go on while the agent walks a large workspace. */
+static void on_keeper(int signal)
+{
+	int saved = errno;
+	struct pollfd keeper = {.fd = KEEPER, .events = POLLIN};
+	(void)signal;
+	if (poll(&keeper, 1, 0) > 0)
+		kill(-1, SIGKILL);
+	errno = saved;
+}
+
+static void heed_keeper(void)
+{
+	struct sigaction action = {.sa_handler = on_keeper, .sa_flags = SA_RESTART};
+	require(sigaction(SIGIO, &action, NULL) == 0 && fcntl(KEEPER, F_SETOWN, getpid()) == 0 &&
+	                fcntl(KEEPER, F_SETFL, O_ASYNC) == 0,
+	        "hear the keeper");
+}
+
 static void attend(int children)
 {
 	enum {
@@ -257,6 +277,7 @@ int main(int argc, char **argv)
 	require(children >= 0, "watch its children");
 	sigaddset(&signals, SIGPIPE);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
+	heed_keeper();
 
 	/* The daemon takes READY only once it has seen a traced call, and how a failed exec looks.
 	 */

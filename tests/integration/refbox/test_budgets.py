@@ -31,6 +31,24 @@ def test_memory(refbox):
         assert 64 << 20 <= peak <= (64 + 8 + 128 + 4 + 1) << 20  # gVisor's share, and the reserve
 
 
+GREEDY = """
+import mmap, os
+with open("taken", "w+b") as file:
+    file.truncate(3)
+    taken, blocks = mmap.mmap(file.fileno(), 3), []
+for count in range(999):
+    blocks.append(mmap.mmap(-1, 1 << 20, flags=mmap.MAP_PRIVATE | mmap.MAP_POPULATE))
+    taken[:] = b"%03d" % count
+"""
+
+
+def test_memory_is_stopped_as_soon_in_a_workspace_that_takes_long_to_count(refbox):
+    with refbox.create(mem_mb=256, cpu_mc=2000) as sandbox:
+        sandbox.output("import os\nfor name in range(3000): os.mkdir(str(name))")
+        assert_overrun(sandbox.exec(GREEDY), "mem")
+        assert 250 <= int(sandbox.output("cat taken", "shell")) <= 256 + 32
+
+
 @pytest.mark.thorough
 def test_the_reserve_of_memory_cannot_be_kept(refbox):
     """The file tools write on, though they are told of the overrun."""
