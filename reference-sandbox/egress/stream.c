@@ -112,7 +112,10 @@ bool stream_transfer(struct stream *stream)
 {
 	bool progress = false;
 	ERR_clear_error();
-	while (write_some(stream))
+
+	/* The last short record waits a round for more bytes: each costs a guest three system
+	 * calls. */
+	while (!(progress && evbuffer_get_length(stream->out) < TLS_RECORD) && write_some(stream))
 		progress = true;
 	while (read_some(stream))
 		progress = true;
