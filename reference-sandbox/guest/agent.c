@@ -42,7 +42,8 @@ static const struct act *const acts[WIRE_ACTS] = {
 };
 
 static struct frame frame;
-static bool reaped; /* a process may have ended since the jobs last looked */
+static volatile sig_atomic_t starved; /* the keeper has asked for all code to be killed */
+static bool reaped;                   /* a process may have ended since the jobs last looked */
 
 static int64_t now_ms(void)
 {
@@ -164,7 +165,7 @@ static void finish(struct job *job)
 }
 
 /* Counts files if that is due. Returns the milliseconds until it is, or -1. */
-static int count_files(void)
+static int count_files(int64_t now)
 {
 	static int64_t rested_at; /* 0 while nothing could add any */
 	int pause = -1;
@@ -177,10 +178,10 @@ static int count_files(void)
 		else if (pause < 0)
 			pause = CONTEXT_CENSUS_PAUSE_MS;
 	}
-	int64_t now = now_ms();
 	rested_at = pause < 0 ? 0 : rested_at ? rested_at : now;
 	if (pause < 0 || now < rested_at + pause)
 		return pause < 0 ? -1 : (int)(rested_at + pause - now);
+	now = now_ms();
 	enum wire_excess excess = census_look();
 	if (excess)
 		stop_for_files(excess);
@@ -194,24 +195,30 @@ static int advance(void)
 {
 	bool had_reaped = reaped;
 	reaped = false;
-	int wait_ms = running_advance(had_reaped, now_ms());
+	int64_t now = now_ms();
+	int wait_ms = running_advance(had_reaped, now);
 	EACH_JOB (job)
 		if (job_flush(job)) {
 			finish(job);
 			wait_ms = 0;
 		}
-	int census_ms = count_files();
+	int census_ms = count_files(now);
 	return wait_ms < 0 || (census_ms >= 0 && census_ms < wait_ms) ? census_ms : wait_ms;
 }
 
-/* Code takes memory fast, and must not go on while the agent walks a large workspace. */
+/*
+ * Code takes memory fast, and must not go on while the agent walks a large workspace. The keeper's
+ * socket is never polled, since under gVisor that would raise this signal each time.
+ */
 static void on_keeper(int signal)
 {
 	int saved = errno;
-	struct pollfd keeper = {.fd = KEEPER, .events = POLLIN};
+	char words[64];
 	(void)signal;
-	if (poll(&keeper, 1, 0) > 0)
+	if (recv(KEEPER, words, sizeof words, MSG_DONTWAIT) >= 0) {
 		kill(-1, SIGKILL);
+		starved = true;
+	}
 	errno = saved;
 }
 
@@ -226,13 +233,11 @@ static void heed_keeper(void)
 static void attend(int children)
 {
 	enum {
-		OWN = 3
+		OWN = 2
 	};
 	static struct pollfd ready[OWN + JOB_WATCHED * WIRE_MAX_OPERATIONS];
-	static bool keeper_has_closed;
 	int wait_ms = advance();
 	struct pollfd *next = ready;
-	*next++ = (struct pollfd){.fd = keeper_has_closed ? -1 : KEEPER, .events = POLLIN};
 	*next++ = (struct pollfd){.fd = children, .events = POLLIN};
 	*next++ = (struct pollfd){.fd = DAEMON, .events = POLLIN};
 	EACH_JOB (job) {
@@ -248,15 +253,15 @@ static void attend(int children)
 		next += JOB_WATCHED;
 	}
 	struct signalfd_siginfo signal;
-	if (ready[0].revents) {
-		keeper_has_closed = recv(KEEPER, &signal, sizeof signal, MSG_DONTWAIT) == 0;
+	if (starved) {
+		starved = false;
 		running_kill_all(WIRE_NO_EXCESS);
 	}
-	if (ready[1].revents && read(children, &signal, sizeof signal) > 0) {
+	if (ready[0].revents && read(children, &signal, sizeof signal) > 0) {
 		lineage_reap();
 		reaped = true;
 	}
-	if (ready[2].revents)
+	if (ready[1].revents)
 		do
 			obey();
 		while (daemon_has_more());

@@ -4,6 +4,7 @@ Descriptor 3 is the source text, complete once descriptor 4 reaches its end. The
 much as it would under `python3 -c`.
 """
 import gc
+import os
 import sys
 
 
@@ -18,7 +19,6 @@ def report(error: Exception, source: bytes) -> None:
 
 def add_user_packages() -> None:
     """Held back by -s until now: the workspace's .pth files must not run between execs."""
-    import os
     import site
     if not os.path.isdir(site.getuserbase()):
         return
@@ -36,18 +36,16 @@ def use_the_wait() -> None:
 
 def run() -> None:
     use_the_wait()
-    with open(4, "rb", 0) as go:
-        go.read()
-    with open(3, "rb", 0) as file:
-        file.seek(0)
-        source = file.read()
-
     module = type(sys)("__main__")
     module.__dict__["__builtins__"] = sys.modules["builtins"]
     sys.modules["__refbox__"] = sys.modules["__main__"]
     sys.modules["__main__"] = module
     sys.argv = ["-c"]
     sys.path[0] = ""
+
+    os.read(4, 1)
+    source = os.pread(3, os.fstat(3).st_size, 0)
+    os.closerange(3, 5)
     add_user_packages()
     try:
         exec(compile(source, "<code>", "exec"), module.__dict__)

@@ -31,6 +31,13 @@ def test_memory(refbox):
         assert 64 << 20 <= peak <= (64 + 8 + 128 + 4 + 1) << 20  # gVisor's share, and the reserve
 
 
+def test_waiting_costs_next_to_no_processor_time(refbox):
+    with refbox.create() as sandbox:
+        sandbox.output("true", "shell")
+        sandbox.output("sleep 2", "shell")
+        assert sandbox.events("exec_end")[-1]["cpu_ms"] < 500
+
+
 GREEDY = """
 import mmap, os
 with open("taken", "w+b") as file:
@@ -42,8 +49,9 @@ for count in range(999):
 """
 
 
-def test_memory_is_stopped_as_soon_in_a_workspace_that_takes_long_to_count(refbox):
-    with refbox.create(mem_mb=256, cpu_mc=2000) as sandbox:
+def test_memory_is_stopped_as_soon_in_a_workspace_that_takes_long_to_count(tmp_path, runsc):
+    with Refbox(tmp_path, runsc, configuration()) as refbox, \
+            refbox.create(mem_mb=256, cpu_mc=2000) as sandbox:
         sandbox.output("import os\nfor name in range(3000): os.mkdir(str(name))")
         assert_overrun(sandbox.exec(GREEDY), "mem")
         assert 250 <= int(sandbox.output("cat taken", "shell")) <= 256 + 32
