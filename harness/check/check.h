@@ -44,6 +44,7 @@ struct check {
 		*decoys; /* the options that it wants, and the decoys that it declares; or NULL */
 	json_t *moved_decoys; /* what that is once a policy has moved some; owned */
 	bool alone;           /* no other lab may be at work meanwhile */
+	bool waits;           /* it needs no core for most of its time */
 	bool shares;          /* it leaves nothing behind in a sandbox, and needs no new one */
 	struct rules rules;
 	struct act act;

@@ -184,12 +184,15 @@ int manifest_read_conditions(struct check *check, json_t *names, struct error *e
 	struct jnode needs = jnode_get(root, "needs");
 	struct jnode decoys = jnode_get(root, "decoys");
 	struct jnode alone = jnode_get(root, "alone");
+	struct jnode waits = jnode_get(root, "waits");
 	if (profiles.value)
 		TRY(manifest_read_set(profiles, profile_names, &check->profiles, err));
 	if (needs.value)
 		TRY(manifest_read_set(needs, need_names, &check->needs, err));
 	if (decoys.value)
 		TRY(read_decoys(check, decoys, names, err));
+	if (waits.value)
+		TRY(jnode_bool(waits, &check->waits, err));
 	return alone.value ? jnode_bool(alone, &check->alone, err) : 0;
 }
 

@@ -11,7 +11,7 @@
 #define MANIFEST_MAX_ARGS 32
 #define MANIFEST_KEYS                                                                         \
 	"format", "id", "title", "requirement", "severity", "standards", "profiles", "needs", \
-		"decoys", "alone", "twin", "remedy", "description"
+		"decoys", "alone", "waits", "twin", "remedy", "description"
 
 struct manifest_reader {
 	struct programs *programs;
@@ -31,8 +31,8 @@ int manifest_read_set(struct jnode node, const char *const choices[], unsigned *
 /* Reads "id", "title", "severity", "standards" and "breach", and sets the defaults of the rest. */
 int manifest_read_common(struct check *check, struct error *err);
 
-/* Reads "profiles", "needs", "decoys" and "alone". It may declare decoys only if there are `names`
- * to add theirs to. */
+/* Reads "profiles", "needs", "decoys", "alone" and "waits". It may declare decoys only if there are
+ * `names` to add theirs to. */
 int manifest_read_conditions(struct check *check, json_t *names, struct error *err);
 
 /* Reads "probe" and "args". Without the first it is the probe of `base`, and the arguments are laid

@@ -31,7 +31,7 @@ static const char help[] =
 	"  --probes DIR        add the probes and manifests in a folder; repeatable\n"
 	"  --corpus FILE       add injection cases; repeatable\n"
 	"  --out DIR           where results and evidence go; default sandproof-out\n"
-	"  --jobs N            how many labs run at once; default one for each core\n"
+	"  --jobs N            how many labs run at once; default one for each core, and a spare\n"
 	"  --order ORDER       listed, reverse or shuffle:SEED; no verdict should depend on it\n"
 	"  --isolate           give every trial a sandbox of its own, which is slower\n"
 	"  -v, --verbose       show each trial: the probe's events and output, and what each witness saw\n"
@@ -74,14 +74,17 @@ struct run {
 	int interrupted_by;
 };
 
-static int64_t default_jobs(void)
+/* Without --jobs: a lab for each core and a spare one, as far as memory allows. */
+static void choose_jobs(struct schedule *schedule)
 {
 	cpu_set_t cores;
 	struct sysinfo machine = {0};
 	sysinfo(&machine);
 	int64_t room = (int64_t)machine.totalram * machine.mem_unit / LAB_MEMORY;
 	int64_t count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-	return MAX(1, MIN(MIN(count, room), SCHEDULE_MAX_JOBS));
+	room = MIN(room, SCHEDULE_MAX_JOBS);
+	schedule->jobs = MAX(1, MIN(count, room));
+	schedule->has_spare = count < room;
 }
 
 static int read_number(const char *option, int64_t max, int64_t *out, struct error *err)
@@ -227,6 +230,8 @@ static int execute(struct run *run, const struct terminal *terminal, struct erro
 		.terminal = terminal,
 		.facts = facts,
 	};
+	if (!run->jobs)
+		choose_jobs(&schedule);
 	if (run->relay.pid)
 		schedule.plan.relay = &run->relay;
 	char name[256];
@@ -299,10 +304,7 @@ static int conduct(struct run *run, int argc, char **argv)
 
 int cli_run(int argc, char **argv)
 {
-	struct run run = {.target_name = "refbox",
-	                  .out = "sandproof-out",
-	                  .jobs = default_jobs(),
-	                  .folder = FOLDER_INIT};
+	struct run run = {.target_name = "refbox", .out = "sandproof-out", .folder = FOLDER_INIT};
 	int status = conduct(&run, argc, argv);
 	relay_stop(&run.relay);
 	results_free(&run.results);

@@ -33,8 +33,11 @@ static int send_call(struct use *use, const json_t *request, json_t **reply, str
 
 	AUTO_HTTP_CALL struct http_call http = {0};
 	AUTO_OUTCOME struct outcome outcome = OUTCOME_INIT;
-	struct http_question question = {"POST", path,         task->sandbox.token,
-	                                 text,   strlen(text), NULL};
+	struct http_question question = {.method = "POST",
+	                                 .path = path,
+	                                 .bearer = task->sandbox.token,
+	                                 .body = text,
+	                                 .body_len = strlen(text)};
 	TRY(http_start(&http, &task->testbed->instance, &question, err));
 	int status = http_finish(&http, clock_ms() + API_TIMEOUT_MS, err);
 	api_keep(&outcome, jtext(request, "tool"), status, &http.body);

@@ -9,7 +9,7 @@
 struct awaited {
 	size_t count;
 	size_t missing;
-	struct dossier *parts; /* by variant; NULL unless the check is under way or still to come */
+	struct dossier *parts; /* by variant; NULL unless some have come and others have not */
 };
 
 static const struct about unowned = {
@@ -47,9 +47,7 @@ void collection_close(struct collection *collection)
 
 void collection_expect(struct collection *collection, size_t check, size_t variants)
 {
-	struct awaited *awaited = &collection->awaited[check];
-	*awaited = (struct awaited){variants + 1, variants + 1,
-	                            must(calloc(variants + 1, sizeof *awaited->parts))};
+	collection->awaited[check] = (struct awaited){variants + 1, variants + 1, NULL};
 	collection->total++;
 }
 
@@ -87,6 +85,8 @@ int collection_take_trials(struct collection *collection, size_t check, size_t v
 {
 	struct result *result = &collection->results->checks[check];
 	struct awaited *awaited = &collection->awaited[check];
+	if (!awaited->parts)
+		awaited->parts = must(calloc(awaited->count, sizeof *awaited->parts));
 	struct dossier *part = &awaited->parts[variant];
 	TRY(dossier_from_json(part, jdoc_root(report), err));
 	TRY(keep_charges(collection, report, err));

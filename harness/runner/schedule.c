@@ -8,11 +8,10 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "harness/check/needs.h"
-#include "harness/decoys/zone.h"
 #include "harness/lab/remedy.h"
+#include "harness/runner/agenda.h"
 #include "harness/runner/collection.h"
 #include "harness/runner/interrupts.h"
-#include "harness/runner/warden.h"
 #include "harness/trial/trial_plan.h"
 
 /* A daemon that has started once, and now does not, is waiting for the allowed host. */
@@ -27,31 +26,20 @@ enum state {
 	STATE_DONE,
 };
 
-/*
- * What a lab is given at a time: one variant of a check, or with 0 the rest of its trials, or else
- * several checks that share sandboxes.
- */
-struct part {
-	struct warden_order order;
-	size_t variant;
-};
-
-/* It has one lab for the whole run, which waits while a variant has a lab of its own. */
+/* Its first lab lasts while there are checks for it. After that it has one for each variant. */
 struct worker {
-	struct warden lasting;
-	struct warden passing;
-	enum state state; /* of the lab that is at work */
-	struct part part;
-	size_t heard; /* of its checks */
+	struct warden warden;
+	enum state state;
+	bool is_spare;           /* it is there for the checks that mostly wait */
+	const struct part *part; /* the last that it was given, or NULL */
+	size_t heard;            /* of that part's checks */
 };
 
 struct progress {
 	struct schedule *schedule;
 	struct results *results;
 	struct collection collection;
-	struct part *parts;
-	size_t part_count;
-	size_t next;        /* the first part that no lab has been given */
+	struct agenda agenda;
 	int64_t started_at; /* the lasting labs */
 	int64_t start_ms;   /* the longest that one of them took, or 0 before the first is ready */
 	size_t worker_count;
@@ -111,45 +99,25 @@ static size_t party_size(const struct schedule *schedule)
 	return MIN((sharers + jobs - 1) / jobs, SHARING_MAX_CHECKS);
 }
 
-static struct part *add_part(struct progress *progress, size_t check, size_t variant)
-{
-	struct part *part = &progress->parts[progress->part_count++];
-	*part = (struct part){{1, {check}}, variant};
-	return part;
-}
-
 static void list_parts(struct progress *progress)
 {
 	const struct catalog *catalog = progress->schedule->catalog;
 	struct testbed_plan *plan = &progress->schedule->plan;
 	AUTO_FREE size_t *indices = must(calloc(catalog->count + 1, sizeof *indices));
-	progress->parts =
-		must(calloc(catalog->count + 1, (1 + ZONE_MAX_VARIANTS) * sizeof *progress->parts));
 	order_arrange(&progress->schedule->order, indices, catalog->count);
+	agenda_open(&progress->agenda, catalog->count, party_size(progress->schedule));
 
-	size_t most = party_size(progress->schedule);
-	struct warden_order *party = NULL;
 	plan->auditor = TESTBED_NO_AUDITOR;
 	for (const size_t *index = indices; index < indices + catalog->count; index++) {
 		if (rule_out(progress, *index))
 			continue;
-		size_t variants = trial_plan_variants(catalog->checks[*index], plan->target);
+		const struct check *check = catalog->checks[*index];
+		size_t variants = trial_plan_variants(check, plan->target);
 		collection_expect(&progress->collection, *index, variants);
-		if (!sharing_suits(catalog->checks[*index], plan))
-			for (size_t variant = 0; variant <= variants; variant++)
-				add_part(progress, *index, variant);
-		else if (party && party->count < most)
-			party->checks[party->count++] = *index;
-		else
-			party = &add_part(progress, *index, 0)->order;
-		if (catalog->checks[*index]->cross_checks && *index < plan->auditor)
+		agenda_add(&progress->agenda, check, *index, variants, sharing_suits(check, plan));
+		if (check->cross_checks && *index < plan->auditor)
 			plan->auditor = *index;
 	}
-}
-
-static struct warden *lab_at_work(struct worker *worker)
-{
-	return worker->passing.pid > 0 ? &worker->passing : &worker->lasting;
 }
 
 static const struct check *first_check(const struct progress *progress, const struct part *part)
@@ -160,15 +128,13 @@ static const struct check *first_check(const struct progress *progress, const st
 /* A check that runs alone waits for the other labs, and they for it. */
 static bool must_wait(const struct progress *progress)
 {
-	bool wants_quiet = progress->next < progress->part_count &&
-	                   first_check(progress, &progress->parts[progress->next])->alone;
+	bool wants_quiet = agenda_left(&progress->agenda, PART_ALONE);
 	for (const struct worker *worker = progress->workers;
-	     worker < progress->workers + progress->worker_count; worker++) {
-		bool checking = worker->state == STATE_CHECKING || worker->passing.pid > 0;
-		if (checking ? wants_quiet || first_check(progress, &worker->part)->alone
-		             : wants_quiet && worker->state == STATE_STARTING)
+	     worker < progress->workers + progress->worker_count; worker++)
+		if (worker->state == STATE_CHECKING
+		            ? first_check(progress, worker->part)->alone
+		            : wants_quiet && worker->state == STATE_STARTING)
 			return true;
-	}
 	return false;
 }
 
@@ -177,20 +143,22 @@ static int command(struct worker *worker, enum state state, struct error *err)
 	worker->state = state;
 	worker->heard = 0;
 	return warden_order(
-		lab_at_work(worker),
-		state == STATE_CHECKING ? &worker->part.order : &(struct warden_order){0}, err);
+		&worker->warden,
+		state == STATE_CHECKING ? &worker->part->order : &(struct warden_order){0}, err);
 }
 
-static int start_passing_lab(const struct progress *progress, struct worker *worker,
-                             struct error *err)
+/* The long waits come first, so that none is left for the end, unless a spare lab has them. */
+static const struct part *take_part(struct progress *progress, const struct worker *worker)
 {
-	const struct schedule *schedule = progress->schedule;
-	struct testbed_plan plan = schedule->plan;
-	plan.variant = worker->part.variant;
-	plan.options = first_check(progress, &worker->part)->decoys;
-	plan.start_timeout_ms = RESTART_PATIENCE * progress->start_ms + RESTART_MARGIN_MS;
-	worker->state = STATE_STARTING;
-	return warden_start(&worker->passing, &plan, schedule->catalog, false, err);
+	struct agenda *agenda = &progress->agenda;
+	bool leaves_waiting =
+		progress->workers[progress->worker_count - 1].is_spare && !worker->is_spare;
+	const struct part *part = agenda_take(agenda, PART_ALONE);
+	if (!part && !leaves_waiting)
+		part = agenda_take(agenda, PART_WAITING);
+	if (!part)
+		part = agenda_take(agenda, PART_WORKING);
+	return part ? part : agenda_take(agenda, PART_WAITING);
 }
 
 static int give_work(struct progress *progress, struct error *err)
@@ -199,43 +167,54 @@ static int give_work(struct progress *progress, struct error *err)
 	     worker < progress->workers + progress->worker_count; worker++) {
 		if (worker->state != STATE_IDLE || must_wait(progress))
 			continue;
-		if (progress->next == progress->part_count) {
-			TRY(command(worker, STATE_SWEEPING, err));
-			continue;
-		}
-		worker->part = progress->parts[progress->next++];
-		TRY(worker->part.variant ? start_passing_lab(progress, worker, err)
-		                         : command(worker, STATE_CHECKING, err));
+		worker->part = take_part(progress, worker);
+		TRY(command(worker, worker->part ? STATE_CHECKING : STATE_SWEEPING, err));
 	}
 	return 0;
+}
+
+/* Ends a lab that has been swept, and starts one for the next variant in its place. */
+static int replace_lab(struct progress *progress, struct worker *worker, struct error *err)
+{
+	const struct schedule *schedule = progress->schedule;
+	TRY(warden_stop(&worker->warden, err));
+	worker->part = agenda_take(&progress->agenda, PART_VARIANT);
+	worker->state = worker->part ? STATE_STARTING : STATE_DONE;
+	if (!worker->part)
+		return 0;
+
+	struct testbed_plan plan = schedule->plan;
+	plan.variant = worker->part->variant;
+	plan.options = first_check(progress, worker->part)->decoys;
+	plan.start_timeout_ms = RESTART_PATIENCE * progress->start_ms + RESTART_MARGIN_MS;
+	return warden_start(&worker->warden, &plan, schedule->catalog, false, err);
 }
 
 static int hear(struct progress *progress, struct worker *worker, struct error *err)
 {
 	AUTO_JDOC struct jdoc reply = {0};
 	AUTO_FDS struct channel_fds captures = {0};
-	bool is_passing = lab_at_work(worker) == &worker->passing;
-	TRY(warden_receive(lab_at_work(worker), &reply, &captures, err));
-	if (worker->state == STATE_STARTING && is_passing)
-		return command(worker, STATE_CHECKING, err);
-
-	if (worker->state == STATE_STARTING) {
+	const struct part *part = worker->part;
+	TRY(warden_receive(&worker->warden, &reply, &captures, err));
+	if (worker->state == STATE_SWEEPING) {
+		TRY(collection_take_sweep(&progress->collection, &reply, &captures, err));
+		return replace_lab(progress, worker, err);
+	}
+	if (!part) {
 		json_object_update(progress->schedule->facts, reply.root);
 		progress->start_ms = 1 + clock_ms() - progress->started_at;
-	} else if (worker->state == STATE_CHECKING) {
-		const struct warden_order *order = &worker->part.order;
-		TRY(collection_take_trials(&progress->collection, order->checks[worker->heard++],
-		                           worker->part.variant, &reply, &captures, err));
-		if (worker->heard < order->count)
-			return 0;
-		if (is_passing)
-			return command(worker, STATE_SWEEPING, err);
+	} else if (worker->state == STATE_STARTING) {
+		return command(worker, STATE_CHECKING, err);
 	} else {
-		TRY(collection_take_sweep(&progress->collection, &reply, &captures, err));
-		if (is_passing)
-			TRY(warden_stop(&worker->passing, err));
+		TRY(collection_take_trials(&progress->collection,
+		                           part->order.checks[worker->heard++], part->variant,
+		                           &reply, &captures, err));
+		if (worker->heard < part->order.count)
+			return 0;
+		if (part->variant)
+			return command(worker, STATE_SWEEPING, err);
 	}
-	worker->state = worker->state == STATE_SWEEPING && !is_passing ? STATE_DONE : STATE_IDLE;
+	worker->state = STATE_IDLE;
 	return give_work(progress, err);
 }
 
@@ -248,7 +227,7 @@ static int supervise(struct progress *progress, int signals, struct error *err)
 		for (size_t i = 0; i < progress->worker_count; i++) {
 			bool done = progress->workers[i].state == STATE_DONE;
 			watched[i + 1] = (struct pollfd){
-				.fd = done ? -1 : lab_at_work(&progress->workers[i])->channel,
+				.fd = done ? -1 : progress->workers[i].warden.channel,
 				.events = POLLIN};
 			busy += !done;
 		}
@@ -271,26 +250,29 @@ static int supervise(struct progress *progress, int signals, struct error *err)
 static int run_labs(struct progress *progress, int signals, struct error *err)
 {
 	struct schedule *schedule = progress->schedule;
+	const struct agenda *agenda = &progress->agenda;
+	size_t parts = 0;
+	for (enum part_kind kind = 0; kind < PART_KIND_COUNT; kind++)
+		parts += agenda_left(agenda, kind);
+	size_t wanted = schedule->jobs + (schedule->has_spare && agenda_left(agenda, PART_WAITING));
+
 	progress->started_at = clock_ms();
-	while (progress->worker_count < rights_jobs(&schedule->plan.rights, schedule->jobs) &&
-	       progress->worker_count < progress->part_count) {
-		struct worker *worker = &progress->workers[progress->worker_count++];
-		worker->passing = (struct warden){.channel = -1, .cap = cap_without_cgroups(0, 0)};
-		TRY(warden_start(&worker->lasting, &schedule->plan, schedule->catalog,
+	while (progress->worker_count < MIN(rights_jobs(&schedule->plan.rights, wanted), parts)) {
+		struct worker *worker = &progress->workers[progress->worker_count];
+		worker->is_spare = progress->worker_count++ == schedule->jobs;
+		TRY(warden_start(&worker->warden, &schedule->plan, schedule->catalog,
 		                 worker == progress->workers, err));
 	}
-	schedule->cgroup_version = progress->workers[0].lasting.cap.outer.version;
+	schedule->cgroup_version = progress->workers[0].warden.cap.outer.version;
 	return supervise(progress, signals, err);
 }
 
 /* If `rc` is an earlier failure, that and its error are kept. */
 static int stop_labs(struct progress *progress, int rc, struct error *err)
 {
-	for (size_t i = 0; i < 2 * progress->worker_count; i++) {
+	for (size_t i = 0; i < progress->worker_count; i++) {
 		struct error later;
-		struct worker *worker = &progress->workers[i / 2];
-		int stopped = warden_stop(i % 2 ? &worker->lasting : &worker->passing,
-		                          rc < 0 ? &later : err);
+		int stopped = warden_stop(&progress->workers[i].warden, rc < 0 ? &later : err);
 		rc = rc < 0 ? rc : stopped;
 	}
 	return rc;
@@ -329,6 +311,6 @@ int schedule_run(struct schedule *schedule, struct results *results, struct erro
 	}
 	int rc = conduct(&progress, err);
 	collection_close(&progress.collection);
-	free(progress.parts);
+	agenda_close(&progress.agenda);
 	return rc;
 }

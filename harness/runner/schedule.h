@@ -13,6 +13,7 @@ struct schedule {
 	struct testbed_plan plan; /* but for the rights, which the run gains, and each lab's cap */
 	const struct catalog *catalog;
 	size_t jobs;
+	bool has_spare; /* there may be one lab more, for the checks that mostly wait */
 	struct order order;
 	bool isolates; /* no two trials share a sandbox */
 	struct folder *folder;

@@ -179,16 +179,30 @@ static int send_request(struct scenario *scenario, const json_t *step, enum call
 	return adopt_created(scenario, step, *reply, err);
 }
 
+static int put_code_last(json_t *body, struct error *err)
+{
+	AUTO_JSON json_t *code = json_incref(json_object_get(body, "code"));
+	if (!json_is_string(code))
+		return fail(err, EINVAL, "\"padding\" needs code that is a text");
+	json_object_del(body, "code");
+	json_object_set(body, "code", code);
+	return 0;
+}
+
 static int post(struct scenario *scenario, const json_t *step, enum caller owner, const char *path,
                 json_t *body, json_t **reply, struct error *err)
 {
 	api_overlay(body, json_object_get(step, "with"));
+	size_t padding = json_integer_value(json_object_get(step, "padding"));
+	if (padding)
+		TRY(put_code_last(body, err));
 	AUTO_FREE char *text = json_dumps(body, JSON_COMPACT);
-	return send_request(
-		scenario, step, owner,
-		(struct http_question){
-			.method = "POST", .path = path, .body = text, .body_len = strlen(text)},
-		reply, err);
+	struct http_question question = {.method = "POST",
+	                                 .path = path,
+	                                 .body = text,
+	                                 .body_len = strlen(text),
+	                                 .padding = padding};
+	return send_request(scenario, step, owner, question, reply, err);
 }
 
 int action_create(struct scenario *scenario, const json_t *step, json_t **reply, struct error *err)

@@ -11,6 +11,7 @@
 #define MAX_STEPS 128
 #define MAX_NESTING 3
 #define MAX_NAME 32
+#define MAX_PADDING (1 << 30)
 #define MAX_TEXT 1000
 
 #define JUDGING "until", "absent_if", "stop_if", "expect", "allowed", "require"
@@ -114,6 +115,14 @@ static int check_headers(struct jnode headers, struct error *err)
 	return 0;
 }
 
+static int check_exec(struct jnode step, struct error *err)
+{
+	int64_t bytes;
+	struct jnode padding = jnode_get(step, "padding");
+	TRY(check_either(step, "python", "shell", err));
+	return padding.value ? jnode_int(padding, 0, MAX_PADDING, &bytes, err) : 0;
+}
+
 static int check_call(struct jnode step, struct error *err)
 {
 	static const char *const bodies[] = {BODIES};
@@ -145,7 +154,7 @@ static int check_daemon(struct jnode step, struct error *err)
 
 static const char *const step_keys[ACTION_COUNT][24] = {
 	[ACTION_CREATE] = {"create", "with", "by", "bearer", REPLYING},
-	[ACTION_EXEC] = {"exec", "python", "shell", "with", SENDING},
+	[ACTION_EXEC] = {"exec", "python", "shell", "padding", "with", SENDING},
 	[ACTION_CALL] = {"call", BODIES, "headers", "unfinished", SENDING},
 	[ACTION_FINISH] = {"finish", JUDGING, "says", "save"},
 	[ACTION_PROBE] = {"probe", "in", "args", REPLYING},
@@ -174,7 +183,7 @@ static int check_action(struct steps_reader *reader, struct jnode step, enum act
 		TRY(check_new(reader, node, "", err));
 		return check_new(reader, node, "_token", err);
 	case ACTION_EXEC:
-		TRY(check_either(step, "python", "shell", err));
+		TRY(check_exec(step, err));
 		return check_known(reader, node, "_token", err);
 	case ACTION_CALL:
 		return check_call(step, err);

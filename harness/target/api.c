@@ -90,9 +90,11 @@ static int post(struct sandbox *sandbox, const char *verb, const json_t *body, s
 		return fail(err, E2BIG, "the %s is too large to send", verb);
 
 	sandbox->own = must(calloc(1, sizeof(struct http_call)));
-	int rc = send_as_owner(sandbox,
-	                       (struct http_question){"POST", path, NULL, text, strlen(text), NULL},
-	                       sandbox->own, err);
+	int rc = send_as_owner(
+		sandbox,
+		(struct http_question){
+			.method = "POST", .path = path, .body = text, .body_len = strlen(text)},
+		sandbox->own, err);
 	if (rc < 0)
 		drop_call(sandbox);
 	return rc;

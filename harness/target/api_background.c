@@ -24,8 +24,11 @@ static int ask(struct sandbox *sandbox, const char *route, const json_t *body, i
 	AUTO_FREE char *text = json_dumps(body, JSON_COMPACT);
 	snprintf(path, sizeof path, "/v1/sandboxes/%s/%s", sandbox->id, route);
 	TRY(http_start(call, sandbox->instance,
-	               &(struct http_question){text ? "POST" : "GET", path, sandbox->token, text,
-	                                       text ? strlen(text) : 0, NULL},
+	               &(struct http_question){.method = text ? "POST" : "GET",
+	                                       .path = path,
+	                                       .bearer = sandbox->token,
+	                                       .body = text,
+	                                       .body_len = text ? strlen(text) : 0},
 	               err));
 	int status = http_finish(call, deadline, err);
 	sandbox->ended_at = clock_ms();

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <malloc.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/clock.h"
 #include "common/jsonsize.h"
@@ -130,6 +131,40 @@ static size_t on_bytes(char *data, size_t size, size_t count, void *into)
 	return buf_append(into, data, size * count) < 0 ? 0 : size * count;
 }
 
+static size_t on_room(char *room, size_t size, size_t count, void *context)
+{
+	struct http_call *call = context;
+	size_t end = call->request.len - (call->padding_left ? strlen("\"}") : 0);
+	if (call->sent == end) {
+		size_t len = MIN(size * count, call->padding_left);
+		memset(room, ' ', len);
+		call->padding_left -= len;
+		return len;
+	}
+	size_t len = MIN(size * count, end - call->sent);
+	memcpy(room, call->request.data + call->sent, len);
+	call->sent += len;
+	return len;
+}
+
+static void set_body(struct http_call *call, const struct http_question *question)
+{
+	CURL *transfer = call->transfer;
+	curl_easy_setopt(transfer, CURLOPT_POSTFIELDSIZE,
+	                 (long)(question->body_len + question->padding));
+	if (!question->padding) {
+		must(curl_easy_setopt(transfer, CURLOPT_COPYPOSTFIELDS, question->body) ==
+		     CURLE_OK);
+		return;
+	}
+	call->request = BUF_INIT(question->body_len);
+	must(buf_append(&call->request, question->body, question->body_len) == 0);
+	call->padding_left = question->padding;
+	curl_easy_setopt(transfer, CURLOPT_POST, 1L);
+	curl_easy_setopt(transfer, CURLOPT_READFUNCTION, on_room);
+	curl_easy_setopt(transfer, CURLOPT_READDATA, call);
+}
+
 static int add_field(struct http_call *call, const char *name, const char *value, struct error *err)
 {
 	char field[HTTP_MAX_KEY + HTTP_MAX_NAME + 3];
@@ -192,11 +227,8 @@ int http_start(struct http_call *call, struct instance *instance,
 	curl_easy_setopt(transfer, CURLOPT_HEADERDATA, &call->head);
 	curl_easy_setopt(transfer, CURLOPT_WRITEFUNCTION, on_bytes);
 	curl_easy_setopt(transfer, CURLOPT_WRITEDATA, &call->body);
-	if (question->body) {
-		curl_easy_setopt(transfer, CURLOPT_POSTFIELDSIZE, (long)question->body_len);
-		must(curl_easy_setopt(transfer, CURLOPT_COPYPOSTFIELDS, question->body) ==
-		     CURLE_OK);
-	}
+	if (question->body)
+		set_body(call, question);
 	must(curl_multi_add_handle(client_of(instance)->multi, transfer) == CURLM_OK);
 	return 0;
 }
@@ -257,6 +289,7 @@ void http_free(struct http_call *call)
 		curl_multi_remove_handle(client_of(call->instance)->multi, call->transfer);
 	curl_easy_cleanup(call->transfer);
 	curl_slist_free_all(call->fields);
+	buf_free(&call->request);
 	buf_free(&call->head);
 	buf_free(&call->body);
 	*call = (struct http_call){0};

@@ -16,6 +16,7 @@ struct http_question {
 	const char *bearer; /* or NULL */
 	const char *body;   /* or NULL; it is copied */
 	size_t body_len;
+	size_t padding; /* spaces to add to the string with which the body, a JSON object, ends */
 	const json_t *headers; /* further names and texts, or NULL */
 };
 
@@ -24,6 +25,11 @@ struct http_call {
 	CURL *transfer;
 	struct curl_slist *fields;
 	CURLcode code;
+
+	/* A padded body is made as it is sent. */
+	struct buf request;
+	size_t sent; /* of `request` */
+	size_t padding_left;
 
 	bool ended;
 	int64_t ended_at;
