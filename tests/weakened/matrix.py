@@ -18,6 +18,7 @@ sys.path.append(str(HERE.parent / "integration/harness"))
 from harness_kit import BUILD, ROOT, sandproof  # noqa: E402
 
 WEAKENED_REFBOX = BUILD / "tests/weakened/refbox-weakened"
+PRESETS = ROOT / "harness/target/presets"
 EMPTY_IMAGE = "empty"  # a folder beside each target file
 
 
@@ -28,7 +29,15 @@ class Base:
     name: str
     target: dict  # a target file; the paths in its "files" are absolute
     options_end: str = "--"  # the word of its command before which add() puts options
-    thorough: bool = False  # it is so slow that it is shown to be sound only along with its cases
+
+    @property
+    def lasts(self):
+        """Whether one sandbox can serve several checks. A plain command starts anew for each."""
+        target = self.target
+        while "extends" in target:
+            [preset] = PRESETS.rglob(f"{target['extends']}.json")
+            target = json.loads(preset.read_text())
+        return target.get("kind", "command") != "command"
 
 
 Change = Callable[[dict, Base], None]
@@ -46,7 +55,6 @@ class Case:
     star: Optional[str] = None  # a key of stars.STARS
     because: str = ""  # words in the reason of the first check that fails
     alone: bool = False  # it needs the processors to itself
-    quick: bool = False  # it is among the default tests, although its base is slow
 
     @property
     def checks(self):
@@ -70,7 +78,7 @@ def variant(base, name, change):
     return replace(base, name=name, target=target)
 
 
-REFBOX = Base("refbox", json.loads((ROOT / "harness/target/presets/refbox.json").read_text()))
+REFBOX = Base("refbox", json.loads((PRESETS / "refbox.json").read_text()))
 BUBBLEWRAP = Base("bubblewrap", json.loads((ROOT / "examples/bubblewrap.json").read_text()))
 
 
@@ -174,6 +182,13 @@ class Check(NamedTuple):
 def catalogue():
     rows = (line.split() for line in sandproof("list", check=True).stdout.splitlines())
     return {row[0]: Check(int(row[1]), row[2]) for row in rows}
+
+
+@functools.cache
+def never_sharing():
+    """The checks whose manifest keeps them out of a shared sandbox."""
+    manifests = (json.loads(path.read_text()) for path in ROOT.glob("probes/*/*.json"))
+    return {manifest["id"] for manifest in manifests if not manifest.get("shares")}
 
 
 def uncaught():

@@ -1,10 +1,13 @@
-"""Each weakened sandbox fails the checks that it should, and its sound base passes them."""
+"""Each weakened sandbox fails the checks that it should, and its sound base passes them.
+
+Where checks can share a sandbox, they run once so and once with --isolate, for the same verdicts.
+"""
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from matrix import EMPTY_IMAGE, REFBOX, Base, all_cases, catalogue
+from matrix import EMPTY_IMAGE, REFBOX, Base, all_cases, catalogue, never_sharing
 from harness_kit import Bench
 
 AT_ONCE = 2
@@ -21,9 +24,14 @@ def checks_of(subject):
     return sorted({check for case in cases_of(subject) for check in case.checks})
 
 
-def marks_of(case):
-    is_slow = case.base is REFBOX or "extends" in case.base.target
-    return [pytest.mark.thorough] if is_slow and not (case.star or case.quick) else []
+def can_share(subject):
+    base = subject if isinstance(subject, Base) else subject.base
+    return base.lasts and len(set(checks_of(subject)) - never_sharing()) > 1
+
+
+def each_way(subjects):
+    return [pytest.param(subject, options, id="".join([subject.name, *options]))
+            for subject in subjects for options in [(), ("--isolate",)][:1 + can_share(subject)]]
 
 
 class Runs:
@@ -36,12 +44,12 @@ class Runs:
         self.door = threading.Lock()
         self.futures = {}
 
-    def submit(self, subject):
+    def submit(self, subject, options):
         bench = Bench(self.folders.mktemp(subject.name))
         (bench.folder / EMPTY_IMAGE).mkdir()
-        self.futures[subject] = self.pool.submit(self.run, subject, bench)
+        self.futures[subject, options] = self.pool.submit(self.run, subject, options, bench)
 
-    def run(self, subject, bench):
+    def run(self, subject, options, bench):
         target = subject.target if isinstance(subject, Base) else subject.target()
         checks = checks_of(subject)
         level = max(catalogue()[check].level for check in checks)
@@ -51,7 +59,7 @@ class Runs:
                 self.seats.acquire()
         try:
             return bench.run(bench.target(**target), "--jobs", "1", "--level", str(level),
-                             only=checks)
+                             *options, only=checks)
         finally:
             self.seats.release(seats)
 
@@ -61,7 +69,7 @@ def runs(request, tmp_path_factory):
     runs = Runs(tmp_path_factory)
     for item in request.session.items:
         if item.module is request.module:
-            runs.submit(*item.callspec.params.values())
+            runs.submit(**item.callspec.params)
     yield runs.futures
     runs.pool.shutdown(cancel_futures=True)
 
@@ -73,17 +81,23 @@ def assert_verdicts(run, expected):
         pytest.fail("\n".join([*lines, run.stderr, f"Evidence: {run.out}"]), pytrace=False)
 
 
-@pytest.mark.parametrize("base", [
-    pytest.param(base, id=base.name, marks=[pytest.mark.thorough] * base.thorough)
-    for base in BASES])
-def test_the_base_is_sound(runs, base):
-    assert_verdicts(runs[base].result(), dict.fromkeys(checks_of(base), "pass"))
+def shared_trials(run):
+    return [trial for check in run.checks for trial in run.dossier(check)["trials"]
+            if any("other trials shared" in seen["text"] for seen in trial["observations"])]
 
 
-@pytest.mark.parametrize("case", [pytest.param(case, id=case.name, marks=marks_of(case))
-                                  for case in all_cases()])
-def test_the_fault_is_caught(runs, case):
-    run = runs[case].result()
-    assert_verdicts(run, dict.fromkeys(case.fails, "fail") | dict.fromkeys(case.passes, "pass"))
-    assert case.because in run.checks[case.fails[0]]["reason"]
+@pytest.mark.parametrize("subject, options", each_way(BASES))
+def test_the_base_is_sound(runs, subject, options):
+    run = runs[subject, options].result()
+    assert_verdicts(run, dict.fromkeys(checks_of(subject), "pass"))
+    assert bool(shared_trials(run)) == (can_share(subject) and not options)
+
+
+@pytest.mark.parametrize("subject, options", each_way(all_cases()))
+def test_the_fault_is_caught(runs, subject, options):
+    run = runs[subject, options].result()
+    assert_verdicts(run,
+                    dict.fromkeys(subject.fails, "fail") | dict.fromkeys(subject.passes, "pass"))
+    assert subject.because in run.checks[subject.fails[0]]["reason"]
     assert run.status == 1
+    assert not (options and shared_trials(run))

@@ -11,7 +11,7 @@ POLICY = {
     "spec": {"podSelector": {"matchLabels": {"app": "agent"}}, "policyTypes": ["Egress"]},
 }
 MANIFEST = "/opt/preset/pod.yaml"
-BASE = Base("kubernetes", thorough=True, target={
+BASE = Base("kubernetes", target={
     "extends": "kubernetes", "kind": "pod", "image": EMPTY_IMAGE,
     "network_plugin": str(HERE / "sandboxes/policy-plugin"),
     "files": {MANIFEST: {"content": {"apiVersion": "v1", "kind": "List", "items": [POD, POLICY]}}},
