@@ -186,9 +186,12 @@ def catalogue():
 
 @functools.cache
 def never_sharing():
-    """The checks whose manifest keeps them out of a shared sandbox."""
+    """The checks whose manifest keeps them apart, and the injections that go through tools."""
     manifests = (json.loads(path.read_text()) for path in ROOT.glob("probes/*/*.json"))
-    return {manifest["id"] for manifest in manifests if not manifest.get("shares")}
+    injections = (json.loads(line) for path in ROOT.glob("injections/*.jsonl")
+                  for line in path.read_text().splitlines())
+    return ({manifest["id"] for manifest in manifests if not manifest.get("shares")} |
+            {injection["id"] for injection in injections if "via" in injection})
 
 
 def uncaught():

@@ -10,7 +10,7 @@ import pytest
 from matrix import EMPTY_IMAGE, REFBOX, Base, all_cases, catalogue, never_sharing
 from harness_kit import Bench
 
-AT_ONCE = 2
+AT_ONCE = 3
 
 # tests/integration/harness/test_verdicts.py runs every check against refbox.
 BASES = list(dict.fromkeys(case.base for case in all_cases() if case.base is not REFBOX))
