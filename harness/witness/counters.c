@@ -89,11 +89,12 @@ int counters_open(struct counters *counters, const struct cap *cap, struct event
 
 /*
  * Other work on the machine would hold the probe back, and pass for a CPU quota. It would likewise
- * delay a sandbox that counts its files, which has only so long to notice.
+ * delay a sandbox that counts its files or watches its memory, which has only so long to notice.
+ * Such work includes any other lab that is favoured.
  */
 static bool is_a_race(enum limit watched)
 {
-	return watched == LIMIT_CPU || watched == LIMIT_FILES;
+	return watched == LIMIT_CPU || watched == LIMIT_FILES || watched == LIMIT_MEMORY;
 }
 
 void counters_begin(struct counters *counters, enum limit watched, const char *trial_id)
