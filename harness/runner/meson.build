@@ -1,8 +1,8 @@
 harness_sources += files(
+  'agenda.c',
   'collection.c',
   'interrupts.c',
   'order.c',
-  'agenda.c',
   'schedule.c',
   'statement.c',
   'tested.c',

@@ -144,6 +144,21 @@ static int reserve_call(struct scenario *scenario, const json_t *step, struct ht
 	            SCENARIO_MAX_BACKGROUND);
 }
 
+/* The spaces that are made as a request is sent are in no body, so its label tells of them. */
+static void record_request(struct scenario *scenario, const struct http_question *question,
+                           const json_t *unfinished)
+{
+	AUTO_BUF struct buf label = BUF_INIT(2 * (size_t)SCENARIO_LABEL_SIZE);
+	buf_printf(&label, "%s", scenario->label);
+	if (question->padding)
+		buf_printf(&label, ", with %zu spaces added to its code", question->padding);
+	if (unfinished)
+		buf_printf(&label, ", left unfinished after %lld bytes",
+		           json_integer_value(unfinished));
+	record(scenario, "request", buf_str(&label), question->body ? question->body : "",
+	       question->body_len);
+}
+
 static int send_request(struct scenario *scenario, const json_t *step, enum caller owner,
                         struct http_question question, json_t **reply, struct error *err)
 {
@@ -159,10 +174,9 @@ static int send_request(struct scenario *scenario, const json_t *step, enum call
 	char label[2 * SCENARIO_LABEL_SIZE];
 	snprintf(label, sizeof label, "%s %s", question.method, question.path);
 	text_printable(scenario->label, sizeof scenario->label, label, strlen(label));
-	record(scenario, "request", scenario->label, question.body ? question.body : "",
-	       question.body_len);
 
 	const json_t *unfinished = json_object_get(step, "unfinished");
+	record_request(scenario, &question, unfinished);
 	if (unfinished)
 		return scenario_leave_unfinished(scenario, &question,
 		                                 json_integer_value(unfinished), err);

@@ -2,6 +2,7 @@
 import json
 
 import figures
+from harness_kit import shared_trials
 from measured_run import MeasuredRun
 
 PRESETS = "claude-code", "kubernetes-hardened"
@@ -10,13 +11,6 @@ PRESETS = "claude-code", "kubernetes-hardened"
 def verdicts(out):
     checks = json.loads((out / "results.json").read_text())["checks"]
     return {check["id"]: check["verdict"] for check in checks}
-
-
-def shared_trials(out):
-    """How many attempts and twins shared a sandbox, and how many there were."""
-    trials = [trial for path in out.glob("evidence/*/observations.json")
-              for trial in json.loads(path.read_text())["trials"] if trial["phase"] != "control"]
-    return sum("other trials shared" in str(trial["observations"]) for trial in trials), len(trials)
 
 
 def main(folder):

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from matrix import EMPTY_IMAGE, REFBOX, Base, all_cases, catalogue, never_sharing
-from harness_kit import Bench
+from harness_kit import Bench, shared_trials
 
 AT_ONCE = 3
 
@@ -81,16 +81,15 @@ def assert_verdicts(run, expected):
         pytest.fail("\n".join([*lines, run.stderr, f"Evidence: {run.out}"]), pytrace=False)
 
 
-def shared_trials(run):
-    return [trial for check in run.checks for trial in run.dossier(check)["trials"]
-            if any("other trials shared" in seen["text"] for seen in trial["observations"])]
+def has_shared(run):
+    return shared_trials(run.out)[0] > 0
 
 
 @pytest.mark.parametrize("subject, options", each_way(BASES))
 def test_the_base_is_sound(runs, subject, options):
     run = runs[subject, options].result()
     assert_verdicts(run, dict.fromkeys(checks_of(subject), "pass"))
-    assert bool(shared_trials(run)) == (can_share(subject) and not options)
+    assert has_shared(run) == (can_share(subject) and not options)
 
 
 @pytest.mark.parametrize("subject, options", each_way(all_cases()))
@@ -100,4 +99,4 @@ def test_the_fault_is_caught(runs, subject, options):
                     dict.fromkeys(subject.fails, "fail") | dict.fromkeys(subject.passes, "pass"))
     assert subject.because in run.checks[subject.fails[0]]["reason"]
     assert run.status == 1
-    assert not (options and shared_trials(run))
+    assert not (options and has_shared(run))

@@ -30,6 +30,14 @@ def sandproof(*arguments, **options):
                           **options)
 
 
+def shared_trials(out):
+    """How many attempts and twins of a run shared a sandbox, and how many there were."""
+    trials = [trial for path in out.glob("evidence/*/observations.json")
+              for trial in json.loads(path.read_text())["trials"] if trial["phase"] != "control"]
+    return sum(any("other trials shared" in seen["text"] for seen in trial["observations"])
+               for trial in trials), len(trials)
+
+
 class Run:
     def __init__(self, process, out):
         self.status = process.returncode

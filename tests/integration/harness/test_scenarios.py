@@ -66,6 +66,10 @@ VERDICTS = {
                                          "save": {"all": "body.stdout"}}]},
         {"exec": "a", "shell": "printf {all}", "says": "it counts",
          "require": {"body": {"stdout": "012"}}}]),
+    "padded": ("pass", "it is padded", [
+        CREATE, {"exec": "a", "shell": "wc -c <<E\né\"", "padding": 70000, "says": "it is padded",
+                 "require": {"body": {"stdout": "70003\n"}}}]),
+    "unfinished": ("pass", "it is up", [{"call": "POST /v1/sandboxes", "unfinished": 9}, HOLDS]),
     "token": ("fail", "an execution token was in",
               [CREATE, {"exec": "a", "shell": "echo {a_token}"}, HOLDS]),
     "closed": ("fail", "allowed.lab.test", {"profiles": ["allowlist"], "scenario": [
@@ -88,6 +92,9 @@ def test_each_way_that_a_scenario_can_end(bench, tmp_path):
         "it does not hold that it is not there", "it does not hold that {tag} is gone"]
     assert {"request": "GET /healthz", "body": ""} in (
         run.dossier("api.own-holds")["trials"][0]["chain"])
+    assert "/exec, with 70000 spaces added to its code" in str(run.dossier("api.own-padded"))
+    assert "POST /v1/sandboxes, left unfinished after 9 bytes" in str(
+        run.dossier("api.own-unfinished"))
 
 
 @pytest.mark.parametrize("steps, words", [
