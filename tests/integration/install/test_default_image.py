@@ -133,6 +133,7 @@ chmod +x /usr/local/bin/mmdebstrap""")
 def test_real_builds_by_two_runs_at_once_and_by_a_user(online, tree):
     online.install_tree(tree)
     online.add_user()
+    images = cache_entries(online)
     online.output(f"rm -r {IMAGE}")
     user = f"umask 077; {AS_USER} XDG_CACHE_HOME='/home/tester/my cäche'"
     assert "/home/tester/my cäche/sandproof/images/default" in online.output(
@@ -143,5 +144,5 @@ def test_real_builds_by_two_runs_at_once_and_by_a_user(online, tree):
     output = "".join(run.communicate()[0] for run in runs)
     assert [run.returncode for run in runs] == [0, 0], output
     assert [output.count(f"Step {step} of 3") for step in "123"] == [1, 1, 1]
-    assert cache_entries(online) == ["default"]
+    assert cache_entries(online) == images
     assert online.output(BUILD) == by_user

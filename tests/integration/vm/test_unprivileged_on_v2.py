@@ -9,15 +9,16 @@ from machine import SOURCE
 
 pytestmark = pytest.mark.thorough
 
-SLICE = f"{ROOT}/user.slice/user-1000.slice"
-MANAGER = f"{SLICE}/user@1000.service"
+SLICE = f"{ROOT}/user.slice/user-1500.slice"
+MANAGER = f"{SLICE}/user@1500.service"
 SESSION = f"{SLICE}/session-1.scope"
 SCOPE = f"{MANAGER}/app.slice/run-1.scope"
 CHECKS = ["dns.query-name", "resources.fork-bomb"]
 
-# The cpu controller reaches the user's manager, which has not passed it on.
+# The image has a user 1000 of its own. The cpu controller reaches the user's manager, which has not
+# passed it on.
 LOG_IN = f"""
-grep -q ^tester: /etc/passwd || echo tester:x:1000:1000::/tmp/tester:/bin/sh >>/etc/passwd
+grep -q ^tester: /etc/passwd || echo tester:x:1500:1500::/tmp/tester:/bin/sh >>/etc/passwd
 echo tester:100000:65536 | tee /etc/subuid >/etc/subgid
 mkdir -p /tmp/tester {SESSION} {SCOPE}
 chmod 755 / /tmp
@@ -25,8 +26,8 @@ for group in {ROOT} {SLICE}/.. {SLICE}; do
     echo +cpu +memory +pids >$group/cgroup.subtree_control
 done
 for group in {MANAGER} {SCOPE}/..; do echo +memory +pids >$group/cgroup.subtree_control; done
-chown -R 1000:1000 /tmp/tester {SCOPE}/..
-chown 1000:1000 {MANAGER} {MANAGER}/cgroup.procs {MANAGER}/cgroup.subtree_control
+chown -R 1500:1500 /tmp/tester {SCOPE}/..
+chown 1500:1500 {MANAGER} {MANAGER}/cgroup.procs {MANAGER}/cgroup.subtree_control
 """
 
 
