@@ -1,5 +1,6 @@
 #include "harness/runner/warden.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -154,6 +155,7 @@ int warden_start(struct warden *warden, const struct testbed_plan *plan,
 	warden->channel = ends[0];
 	AUTO_CLOSE int channel = ends[1];
 	fflush(NULL);
+	malloc_trim(0); /* or each warden would inherit what reading the catalogue left free */
 	warden->pid = fork();
 	if (warden->pid < 0)
 		return fail_errno(err, "start a lab");
