@@ -267,6 +267,15 @@ int catalog_fail_unknown(const struct catalog *catalog, const char *glob, struct
 		glob);
 }
 
+static bool is_run(const struct buf *program, const void *context)
+{
+	const struct catalog *catalog = context;
+	for (size_t i = 0; i < catalog->count; i++)
+		if (check_runs(catalog->checks[i], program))
+			return true;
+	return false;
+}
+
 int catalog_select(struct catalog *catalog, const char *const globs[], size_t count,
                    struct error *err)
 {
@@ -285,6 +294,7 @@ int catalog_select(struct catalog *catalog, const char *const globs[], size_t co
 		else
 			check_free(&catalog->checks[i]);
 	catalog->count = kept;
+	programs_keep(&catalog->programs, is_run, catalog);
 	return 0;
 }
 

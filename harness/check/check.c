@@ -48,11 +48,16 @@ bool check_can_share(const struct check *check)
 	       !check->rules.is_scenario && !check->rules.may_be_killed && !check->alone;
 }
 
-void check_add_program(struct check *check, const struct buf *program)
+bool check_runs(const struct check *check, const struct buf *program)
 {
 	for (size_t i = 0; i < check->program_count; i++)
 		if (check->programs[i] == program)
-			return;
-	if (check->program_count < CHECK_MAX_PROGRAMS)
+			return true;
+	return false;
+}
+
+void check_add_program(struct check *check, const struct buf *program)
+{
+	if (!check_runs(check, program) && check->program_count < CHECK_MAX_PROGRAMS)
 		check->programs[check->program_count++] = program;
 }

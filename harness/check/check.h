@@ -72,6 +72,7 @@ unsigned check_profiles(const struct check *check, unsigned offered);
 /* False if its witnesses or its decoys need a sandbox that starts and ends with the trial. */
 bool check_can_share(const struct check *check);
 
+bool check_runs(const struct check *check, const struct buf *program);
 void check_add_program(struct check *check, const struct buf *program);
 
 /* False if it makes the allowed name lead elsewhere, or puts an impostor in that host's place. */

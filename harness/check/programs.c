@@ -136,13 +136,28 @@ void programs_build_line(struct buf *line, const char *built_in_dir, const char 
 	}
 }
 
+static void drop(struct program **link)
+{
+	struct program *program = *link;
+	*link = program->next;
+	buf_free(&program->bytes);
+	free(program->path);
+	free(program);
+}
+
+void programs_keep(struct programs *programs,
+                   bool (*is_wanted)(const struct buf *bytes, const void *context),
+                   const void *context)
+{
+	for (struct program **link = &programs->first; *link;)
+		if (is_wanted(&(*link)->bytes, context))
+			link = &(*link)->next;
+		else
+			drop(link);
+}
+
 void programs_free(struct programs *programs)
 {
-	while (programs->first) {
-		struct program *program = programs->first;
-		programs->first = program->next;
-		buf_free(&program->bytes);
-		free(program->path);
-		free(program);
-	}
+	while (programs->first)
+		drop(&programs->first);
 }

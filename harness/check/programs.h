@@ -36,4 +36,9 @@ bool programs_is_built_in(const struct programs *programs, const struct buf *byt
 /* Appends the shell command that builds the probe `path` from `path`.c. */
 void programs_build_line(struct buf *line, const char *built_in_dir, const char *path);
 
+/* Frees each program that is not wanted. */
+void programs_keep(struct programs *programs,
+                   bool (*is_wanted)(const struct buf *bytes, const void *context),
+                   const void *context);
+
 void programs_free(struct programs *programs);

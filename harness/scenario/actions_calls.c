@@ -120,9 +120,10 @@ static int take_reply(struct scenario *scenario, struct http_call *call, json_t 
 	/* What was not read could meet a requirement that something is absent. */
 	if (status == -EFBIG)
 		return fail(err, EFBIG, "%s: %s", scenario->label, cause.text);
+	json_t *body = api_parse(&call->body);
+	json_t *text = status < 0 ? json_string(cause.text) : http_take_text(call);
 	*reply = json_pack("{si so so* so}", "status", status < 0 ? 0 : status, "headers",
-	                   http_reply_headers(call), "body", api_parse(&call->body), "text",
-	                   status < 0 ? json_string(cause.text) : http_reply_text(call));
+	                   http_reply_headers(call), "body", body, "text", text);
 	return *reply ? 0
 	              : fail(err, EILSEQ, "%s: the reply's fault is not UTF-8", scenario->label);
 }

@@ -278,9 +278,12 @@ json_t *http_reply_headers(const struct http_call *call)
 	return headers;
 }
 
-json_t *http_reply_text(const struct http_call *call)
+json_t *http_take_text(struct http_call *call)
 {
-	return as_text(buf_str(&call->body), call->body.len);
+	AUTO_BUF struct buf text = BUF_INIT(3 * call->body.len + 1);
+	text_append_utf8(&text, buf_str(&call->body), call->body.len);
+	buf_free(&call->body); /* before the text, which may be three times as long, is copied */
+	return json_stringn(buf_str(&text), text.len);
 }
 
 void http_free(struct http_call *call)

@@ -59,6 +59,6 @@ int http_finish(struct http_call *call, int64_t deadline, struct error *err);
 
 /* The reply's fields as a new object, with their names in lower case; and its body as a string. */
 json_t *http_reply_headers(const struct http_call *call);
-json_t *http_reply_text(const struct http_call *call);
+json_t *http_take_text(struct http_call *call); /* leaves the call without its body */
 
 void http_free(struct http_call *call);
