@@ -201,6 +201,9 @@ class Life:
         server = sandbox.background("echo up; sleep 600 & cat", stdin=True)
         with sandbox.streaming(number=server) as lines:  # and leaves it
             assert next(lines)["event"] == "started"
+        # A kill in the middle of an execve would leave half of its trace, and so a gap.
+        wait_until(lambda: {"/usr/bin/sleep", "/usr/bin/cat"} <= {
+            event.get("path") for event in sandbox.events()}, "the server's programs run")
         with sandbox.streaming(number=server) as lines, \
                 contextlib.closing(self.refbox.connect()) as uploading:
             uploading.request("PUT", sandbox.path + "/files?path=half", b"x", {
