@@ -12,6 +12,10 @@
 #define AWAKE_MS 500
 #define STOPPED_MS 20000
 
+#define TURNS 20
+#define TURN_US 700
+#define BETWEEN_TURNS_US 4000
+
 void doze_find_kernel(struct doze *doze, const char *pid_file)
 {
 	struct error absent;
@@ -39,6 +43,16 @@ void doze_end(struct doze *doze)
 {
 	set_stopped(doze, false);
 	doze->change = 0;
+}
+
+void doze_stutter(const struct doze *doze)
+{
+	for (int turn = 0; turn < TURNS && doze->kernel && !doze->stopped; turn++) {
+		usleep(TURN_US);
+		kill(doze->kernel, SIGSTOP);
+		usleep(BETWEEN_TURNS_US);
+		kill(doze->kernel, SIGCONT);
+	}
 }
 
 int doze_advance(struct doze *doze)

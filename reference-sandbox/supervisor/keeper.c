@@ -226,12 +226,17 @@ static int obey(struct keeper *keeper, struct error *err)
 	return channel_send(keeper->channel, &report, sizeof report, NULL, err);
 }
 
-/* The agent is told directly, as the API process may be busy. */
+/*
+ * The agent is told directly, as the API process may be busy. Its turn in gVisor can be many
+ * milliseconds away, in each of which code that was not held back would take another mebibyte.
+ */
 static int stop_code(struct keeper *keeper, struct error *err)
 {
 	struct report report = {.type = REPORT_STARVED};
 	send(keeper->output, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
-	return channel_send(keeper->channel, &report, sizeof report, NULL, err);
+	TRY(channel_send(keeper->channel, &report, sizeof report, NULL, err));
+	doze_stutter(&keeper->doze);
+	return 0;
 }
 
 static bool is_hoarding(struct keeper *keeper)
