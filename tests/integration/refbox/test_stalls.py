@@ -1,5 +1,6 @@
 """A process of the daemon's that stops, or hangs, holds up no client for long."""
 import contextlib
+import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -60,6 +61,7 @@ def hung(process):
     with ThreadPoolExecutor(1) as tracer:
         for request in PTRACE_SEIZE, PTRACE_INTERRUPT:
             assert tracer.submit(libc.ptrace, request, process.pid, 0, 0).result() == 0
+        os.waitpid(process.pid, 0)  # or Popen.poll() would take this stop for the daemon's end
         yield
 
 
