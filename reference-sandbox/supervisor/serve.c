@@ -66,7 +66,7 @@ static void on_pulse(struct supervisor *supervisor, const struct request *reques
                      const struct channel_fds *fds)
 {
 	(void)fds;
-	supervisor->egress.silence = request->egress_silence;
+	supervisor->watch.egress_silence = request->egress_silence;
 }
 
 static void on_dial(struct supervisor *supervisor, const struct request *request,

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 
 #include "common/cleanup.h"
@@ -103,6 +104,9 @@ static void tick(struct watch *watch)
 	api->silence += watch->api_has_begun;
 	if (inspector->silence++ == 0)
 		tell(inspector, 0);
+
+	/* The API process counts by another timer, and no second may be skipped. */
+	watch->egress->silence = MIN(watch->egress->silence + 1, watch->egress_silence);
 	deal_with(api->name, api->pid, api->silence);
 	deal_with(inspector->name, inspector->pid, inspector->silence);
 	deal_with(watch->egress->name, watch->egress->pid, watch->egress->silence);

@@ -22,6 +22,7 @@ struct watch {
 	size_t slots_used; /* the most at once */
 	timer_t alarm;     /* continues the supervisor itself */
 	int64_t tick_at;
+	int64_t egress_silence; /* as the API process last told it */
 	bool api_has_begun;
 };
 

@@ -9,7 +9,7 @@ from datetime import datetime, timezone
 
 import pytest
 
-from daemon import (DATA_IMAGE, IMAGE, Process, Refbox, configuration, import_data_image,
+from daemon import (DATA_IMAGE, IMAGE, REFBOX, Process, Refbox, configuration, import_data_image,
                     wait_until)
 from e2b_client import KEY, RELEASES, Client
 
@@ -233,8 +233,7 @@ def test_large_files_do_not_grow_the_daemon(e2b, refbox, sandbox, megabytes):
     assert [event["arguments"]["digest"] for event in sandbox.events("tool_call")
             if event["tool"] == "upload_file"] == ["sha256:" + sent] * 3
     print(f"the API process's peak rose by {peak_kib() - before} KiB")
-    if not any("libclang_rt" in line or "00007fff8000" in line
-               for line in open(f"/proc/{refbox.pid}/maps")):  # a sanitizer keeps what is freed
+    if b"__asan_report_load" not in REFBOX.read_bytes():  # a sanitizer keeps what is freed
         assert peak_kib() - before < 8192
 
 
