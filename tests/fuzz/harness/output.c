@@ -26,9 +26,10 @@ static size_t count_values(json_t *value)
 static void read_reply(const struct buf *input, struct outcome *outcome)
 {
 	struct error err;
-	struct http_call call = {.head = *input, .body = *input};
+	struct http_call call = {.head = *input, .body = BUF_INIT(input->len + 1)};
+	buf_append(&call.body, buf_str(input), input->len);
 	AUTO_JSON json_t *headers = http_reply_headers(&call);
-	AUTO_JSON json_t *text = http_reply_text(&call);
+	AUTO_JSON json_t *text = http_take_text(&call);
 	REQUIRE(headers && text);
 	api_keep(outcome, "exec", 200, input);
 
