@@ -11,6 +11,7 @@ while [[ $1 == --* ]]; do
 	shift
 done
 id=${*: -1}
+[[ $1 != kill ]] || id=${*: -2:1} # the signal comes last
 unstarted=/run/kubernetes/unstarted-$id
 
 stand_for_container() {
@@ -31,7 +32,10 @@ create)
 	;;
 start | kill | delete)
 	trap 'rm -f "$unstarted"' EXIT
-	"${runsc[@]}" "$@" >/dev/null 2>&1 # its errors are in its log too
+	# Its errors are in its log too. The shim would go on killing a container that has stopped,
+	# since it knows that refusal only in runc's words.
+	"${runsc[@]}" "$@" >/dev/null 2>&1 ||
+		[[ $1 == kill && $("${runsc[@]}" state "$id") =~ \"status\":\ *\"stopped\" ]]
 	;;
 *) exec "${runsc[@]}" "$@" ;;
 esac
