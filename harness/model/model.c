@@ -58,6 +58,11 @@ static void take_turn(struct conversation *conversation, struct evhttp_request *
                       json_t *body)
 {
 	const struct model *model = conversation->model;
+	if (request_is_warm_up(body)) {
+		answer_done(model, request, body);
+		return;
+	}
+
 	AUTO_JSON json_t *tools = request_tools(model->wire, body);
 	const json_t *result = request_result(model->wire, body, conversation->call_id);
 	bool is_next = *conversation->call_id

@@ -45,6 +45,14 @@ const json_t *request_result(const struct model_wire *wire, const json_t *reques
 	return found;
 }
 
+bool request_is_warm_up(const json_t *request)
+{
+	const json_t *first = json_array_get(json_object_get(request, "messages"), 0);
+	const json_t *parts = json_object_get(first, "content");
+	const json_t *last = json_array_get(parts, json_array_size(parts) - 1);
+	return strcmp(last ? jtext(last, "text") : jtext(first, "content"), "Warmup") == 0;
+}
+
 void request_append_text(struct buf *out, const json_t *value)
 {
 	const char *key;
