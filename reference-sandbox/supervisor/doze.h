@@ -22,8 +22,7 @@ void doze_find_kernel(struct doze *doze, const char *pid_file);
 void doze_begin(struct doze *doze);
 void doze_end(struct doze *doze);
 
-/* Lets a sandbox that has work run only in short turns, for the tenth of a second that this takes.
- */
+/* Blocks for a tenth of a second, in which a sandbox that has work runs only in short turns. */
 void doze_stutter(const struct doze *doze);
 
 /* Does what is due. Returns the milliseconds until it must be called again, or -1. */
