@@ -6,6 +6,8 @@
 #include "harness/scenario/steps.h"
 #include "harness/terms/template.h"
 
+_Static_assert(SCENARIO_MAX_PROBES <= CHECK_MAX_PROGRAMS, "a check must list all that it runs");
+
 struct scenario_reading {
 	struct check *check;
 	const struct manifest_reader *reader;

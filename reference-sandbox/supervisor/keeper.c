@@ -264,7 +264,8 @@ static int attend(struct keeper *keeper, struct error *err)
 			{.fd = keeper->channel, .events = POLLIN},
 		};
 		keeper->slot->silence = 0;
-		int wait_ms = sooner(doze_advance(&keeper->doze), brake_wait_ms(&keeper->brake));
+		int wait_ms = sooner(doze_advance(&keeper->doze, &keeper->group),
+		                     brake_wait_ms(&keeper->brake));
 		if (TEMP_FAILURE_RETRY(poll(ready, ARRAY_LEN(ready), sooner(wait_ms, PULSE_MS))) <
 		    0)
 			return fail_errno(err, "wait for the sandbox");

@@ -38,16 +38,21 @@ int64_t meter_held_bytes(const struct cgroup *group)
 	       find_counter(buf_str(&kinds), "inactive_file ");
 }
 
+int64_t meter_cpu_us(const struct cgroup *group)
+{
+	return group->version == 1 ? read_counter(group, "cpuacct", "cpuacct.usage", "") / 1000
+	                           : read_counter(group, "cpu", "cpu.stat", "usage_usec ");
+}
+
 void meter_read(const struct cgroup *group, struct usage *usage)
 {
+	usage->cpu_ms = meter_cpu_us(group) / 1000;
 	usage->refused_forks = read_counter(group, "pids", "pids.events", "max ");
 	if (group->version == 1) {
-		usage->cpu_ms = read_counter(group, "cpuacct", "cpuacct.usage", "") / 1000000;
 		usage->peak_bytes = read_counter(group, "memory", "memory.max_usage_in_bytes", "");
 		usage->oom_kills = read_counter(group, "memory", "memory.oom_control", "oom_kill ");
 		return;
 	}
-	usage->cpu_ms = read_counter(group, "cpu", "cpu.stat", "usage_usec ") / 1000;
 	usage->oom_kills = read_counter(group, "memory", "memory.events", "oom_kill ");
 	usage->peak_bytes = read_counter(group, "memory", "memory.peak", "");
 	if (!usage->peak_bytes) /* before Linux 5.19 */

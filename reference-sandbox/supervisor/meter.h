@@ -7,6 +7,8 @@
 /* A counter that this kernel does not keep reads as 0. */
 void meter_read(const struct cgroup *group, struct usage *usage);
 
+int64_t meter_cpu_us(const struct cgroup *group);
+
 /* What the group uses now, less the cached files that the kernel could drop. */
 int64_t meter_held_bytes(const struct cgroup *group);
 

@@ -56,6 +56,16 @@ def import_data_image(folder):
                         DATA_IMAGE], stdin=tar.stdout, check=True)
 
 
+def cgroups_of(processes):
+    """The folders of the sandboxes' cgroups in which these processes are."""
+    names = {name for process in processes
+             for name in re.findall(r"refbox-sandbox-\w+", (process.proc / "cgroup").read_text())}
+    folders = [Path(folder) for folder, _, _ in os.walk("/sys/fs/cgroup")
+               if os.path.basename(folder) in names]
+    assert folders
+    return folders
+
+
 def wait_until(condition, what):
     """For what offers no event to wait on. Returns the first true value of `condition()`."""
     deadline = time.monotonic() + PATIENCE

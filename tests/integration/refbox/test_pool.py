@@ -1,10 +1,12 @@
 """Warm sandboxes, caps on them, and policy reloads."""
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from daemon import KEY_B, Refbox, configuration, runsc_path, wait_until
+from daemon import KEY_B, PATIENCE, Refbox, cgroups_of, configuration, runsc_path, wait_until
 
 pytestmark = pytest.mark.sanitize
 
@@ -95,13 +97,33 @@ def test_python_waits_only_while_tasks_use_it(tmp_path):
         wait_until(lambda: waiting_processes() > without, "an interpreter waits again")
 
 
-def test_an_idle_sandbox_is_paused_and_keeps_its_clock(tmp_path, runsc):
-    def is_paused():
-        return "State:\tT" in (kernel.proc / "status").read_text()
+def only_kernel(refbox):
+    """gVisor's kernel, and a function that says whether it is stopped."""
+    wait_until(lambda: len(refbox.processes("refbox-keeper")) == 1, "the sandbox is alone")
+    [kernel] = [each for each in refbox.processes() if each.argv[0] == "runsc-sandbox"]
+    return kernel, lambda: "State:\tT" in (kernel.proc / "status").read_text()
 
+
+def test_a_sandbox_that_uses_a_processor_while_paused_is_woken(tmp_path, runsc):
+    # It stands in for a helper of gVisor's, and lives for fewer than five whole pauses.
+    spin = f"import time\nend = time.time() + {PATIENCE}\nwhile time.time() < end: pass"
+    with Refbox(tmp_path, runsc, configuration(pool_size=0)) as refbox, refbox.create():
+        kernel, is_paused = only_kernel(refbox)
+        with subprocess.Popen([sys.executable, "-c", spin]) as spinner:
+            try:
+                for folder in cgroups_of([kernel]):
+                    (folder / "cgroup.procs").write_text(str(spinner.pid))
+                for _ in range(7):
+                    wait_until(is_paused, "gVisor's kernel is stopped")
+                    wait_until(lambda: not is_paused(), "it runs again")
+                assert spinner.poll() is None
+            finally:
+                spinner.kill()
+
+
+def test_an_idle_sandbox_is_paused_and_keeps_its_clock(tmp_path, runsc):
     with Refbox(tmp_path, runsc, configuration(pool_size=0)) as refbox, refbox.create() as sandbox:
-        wait_until(lambda: len(refbox.processes("refbox-keeper")) == 1, "it is alone")
-        [kernel] = [each for each in refbox.processes() if each.argv[0] == "runsc-sandbox"]
+        _, is_paused = only_kernel(refbox)
         for _ in range(2):
             wait_until(is_paused, "gVisor's kernel is stopped")
             before = time.time()

@@ -1,25 +1,14 @@
 """Crashes, a full disk, a broken runtime and an orderly stop."""
 import hashlib
-import os
-import re
 import shutil
 import signal
 from pathlib import Path
 
 import pytest
 
-from daemon import PATIENCE, RUNSC_BUILDS, Refbox, configuration, runsc_path, wait_until
+from daemon import PATIENCE, RUNSC_BUILDS, Refbox, cgroups_of, configuration, runsc_path, wait_until
 
 ONE_AT_A_TIME = configuration(pool_size=0)
-
-
-def cgroups_of(processes):
-    names = {name for process in processes
-             for name in re.findall(r"refbox-sandbox-\w+", (process.proc / "cgroup").read_text())}
-    folders = [Path(folder) for folder, _, _ in os.walk("/sys/fs/cgroup")
-               if os.path.basename(folder) in names]
-    assert folders
-    return folders
 
 
 def running_alone(refbox):
