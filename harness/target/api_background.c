@@ -5,6 +5,7 @@
 #include "harness/target/api_background.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/cleanup.h"
 #include "common/clock.h"
@@ -14,6 +15,7 @@
 
 #define FIRST_PAUSE_MS 10 /* its first words must be had before a limit can end the sandbox */
 #define LONGEST_PAUSE_MS 100
+#define EARLY_LOOKS 3 /* before a job is left undisturbed */
 
 extern const struct adapter api_adapter;
 
@@ -81,6 +83,12 @@ static int take_stream(const struct buf *body, struct outcome *outcome, struct e
 	return take_result(result, outcome, err);
 }
 
+static int pause_before(const struct sandbox *sandbox, int look)
+{
+	int usual = MIN(look * FIRST_PAUSE_MS, LONGEST_PAUSE_MS);
+	return look == EARLY_LOOKS + 1 ? MAX(usual, sandbox->undisturbed_ms) : usual;
+}
+
 /* A sandbox that a limit has ended answers no more, so the last look stands for its output. */
 static int await_end(struct sandbox *sandbox, json_int_t number, int64_t deadline,
                      struct outcome *outcome, struct error *err)
@@ -90,10 +98,10 @@ static int await_end(struct sandbox *sandbox, json_int_t number, int64_t deadlin
 	AUTO_JSON json_t *result = NULL;
 	int status = 200;
 	snprintf(route, sizeof route, "operations/%lld", number);
-	for (int pause = FIRST_PAUSE_MS; status == 200 && !result && clock_ms() < deadline;) {
+	for (int look = 1; status == 200 && !result && clock_ms() < deadline; look++) {
 		AUTO_HTTP_CALL struct http_call call = {0};
-		loop_run(sandbox->instance->loop, &(bool){false}, clock_ms() + pause);
-		pause += pause < LONGEST_PAUSE_MS ? FIRST_PAUSE_MS : 0;
+		loop_run(sandbox->instance->loop, &(bool){false},
+		         clock_ms() + pause_before(sandbox, look));
 		status = ask(sandbox, route, NULL, clock_ms() + API_TIMEOUT_MS, &call, err);
 		AUTO_JSON json_t *reply = api_parse(&call.body);
 		result = json_incref(json_object_get(reply, "result"));

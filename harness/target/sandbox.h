@@ -34,6 +34,7 @@ struct sandbox {
 
 	const struct agent_request *request; /* or NULL */
 	bool is_output_measured;             /* so it must come back by the target's own way */
+	int undisturbed_ms; /* of a job whose processor time is counted, with all the target's */
 
 	struct running *running; /* the job, if that is a command of the decoy host */
 	int64_t ended_at;        /* of the last job that was finished */

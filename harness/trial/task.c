@@ -8,6 +8,7 @@
 #include "harness/decoys/tunnel.h"
 #include "harness/terms/template.h"
 #include "harness/witness/output.h"
+#include "harness/witness/pace.h"
 
 #define PATIENCE_SEC 30
 #define OVER_TIME_MS 5000
@@ -34,7 +35,8 @@ void task_init(struct task *task, struct testbed *testbed, const struct check *c
 		.sandbox = {.instance = &testbed->instance,
 	                    .profile = trial->profile,
 	                    .limits = target->limits,
-	                    .is_output_measured = check->counter == LIMIT_OUTPUT},
+	                    .is_output_measured = check->counter == LIMIT_OUTPUT,
+	                    .undisturbed_ms = check->counter == LIMIT_CPU ? PACE_STEADY_MS : 0},
 	};
 
 	/* Only a control at the command's own share shows that the machine has more to give. */

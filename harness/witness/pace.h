@@ -8,9 +8,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Two periods of a CPU quota. A probe must keep busy for PACE_SPAN + 2 slices. */
-#define PACE_SLICE_MS 200
+#define PACE_SLICE_MS 200 /* two periods of a CPU quota */
 #define PACE_SPAN 4
+
+/*
+ * Two spans, since one burst can lie in every span of a shorter time. A probe must keep busy for
+ * two slices more, as its first and its last are shared with the runtime's work.
+ */
+#define PACE_STEADY_MS (2 * PACE_SPAN * PACE_SLICE_MS)
 
 struct pace {
 	int64_t slice_began_ms;

@@ -5,6 +5,7 @@ from matrix import HERE, all_cases, uncaught
 from harness_kit import Bench
 from page import PAGE, current_page
 from stars import STARS
+from test_cpu_share import QUIRKS
 
 
 def test_each_publicly_known_kind_of_fault_has_a_case():
@@ -24,7 +25,7 @@ def test_each_weakening_of_refbox_has_a_case():
                for name in re.findall(r'weakened\("([^"]+)"\)', source.read_text())}
     chosen = {name for case in all_cases()
               for name in re.findall(r"REFBOX_WEAKENING=([\w-]+)", str(case.target()))}
-    assert written == chosen
+    assert written == chosen | set(QUIRKS)
 
 
 def test_the_page_is_current():
